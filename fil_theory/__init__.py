@@ -1,0 +1,29 @@
+"""Feature-incremental learning: a table gains new columns, and its old rows lack them."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `--help` answers at once and `deep` needs no solver.
+_HOMES = {
+    "AutoStrategy": "advice.auto",
+    "DataAdaption": "strategies.adaption",
+    "DataReconstruction": "strategies.reconstruction",
+    "FeatureTailoring": "strategies.tailoring",
+    "ModelReuse": "strategies.reuse",
+    "StageKFold": "data.folds",
+    "load_model": "advice.loading",
+    "stack_stages": "data.stages",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,103 @@
+"""What the command lines share: exit codes, one-line errors, warnings and progress."""
+
+import argparse
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from fil_theory.errors import DataWarning, InputError, printable
+
+Item = TypeVar("Item")
+
+
+class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors are one line, like every other error of ours."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+    def add_run_options(self, out_help: str) -> None:
+        """The options of every command that trains something."""
+        self.add_argument("--data-dir", type=Path, metavar="DIR", help="folder of NAME.csv.gz")
+        self.add_argument("--jobs", type=_jobs, metavar="N", help="parallel jobs; -1: every core")
+        self.add_argument("--json", action="store_true", help="print JSON")
+        self.add_argument("--out", type=Path, metavar="DIR", help=out_help)
+
+    def add_table_options(self) -> None:
+        """The options of the commands that learn from users' tables."""
+        self.add_argument("--target", metavar="COL", help="the column to predict")
+        self.add_argument("--dataset", metavar="NAME", help="a data set of the catalogue")
+        self.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
+
+
+def _jobs(text: str) -> int:
+    if text != "-1" and not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"must be a positive whole number or -1, not {text!r}")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**31):
+        raise argparse.ArgumentTypeError(f"must be a whole number below 2**31, not {text!r}")
+    return int(text)
+
+
+def check_writable(folder: Path | None) -> None:
+    """Fail before the work, not after it."""
+    if folder is not None:
+        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        try:
+            tempfile.TemporaryFile(dir=existing).close()
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
+    """Show a bar on standard error once a run has lasted a few seconds."""
+    try:
+        from tqdm import tqdm
+    except ModuleNotFoundError:  # `deep` runs on machines that have little besides torch
+        return items
+    interval = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(items, label, total, leave=False, delay=5, mininterval=interval)
+
+
+def run(
+    parser: Parser,
+    command: Callable[[argparse.Namespace, list[str]], None],
+    argv: Sequence[str] | None,
+) -> int:
+    """Run `command(arguments, warnings so far)` and return the exit code."""
+    # Process-wide, so set here and not in the library: POT would import torch for nothing.
+    for backend in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    noted: list[str] = []
+
+    def note(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in noted:
+            noted.append(str(message))
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", DataWarning)
+            warnings.showwarning = note
+            command(parser.parse_args(argv), noted)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError, MemoryError) as error:
+        print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    for message in noted:
+        print(f"warning: {printable(message)}", file=sys.stderr)
+    return 0

@@ -1,0 +1,1 @@
+"""Tables: reading, typing, encoding, the two stages, the catalogue and its splits."""

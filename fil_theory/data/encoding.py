@@ -1,0 +1,198 @@
+"""From raw columns to numbers: what each column is, and which are of no use."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fil_theory.data.cells import as_text, interpret, is_date, is_number, looks_like_dates, note
+from fil_theory.data.names import check_distinct, header_key, level_key, require_names
+from fil_theory.errors import InputError, listing
+
+MAX_LEVELS = 64  # per column; rarer categories are pooled
+_LEAST_VALUES = 3
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|key|index|no|nr|number|code))$|[a-z](Id|ID|Number)$")
+_LARGEST = 1e150  # squares must not overflow
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column is read. A category's `levels` are keys; "" stands for a blank."""
+
+    name: str
+    kind: str  # "number", "date" (days since 1970) or "category"
+    new: bool = False
+    levels: tuple[str, ...] = ()
+    pooled: int = 0  # categories too rare for a level of their own
+
+    @property
+    def width(self) -> int:
+        """The number of encoded columns; two levels need only one."""
+        return len(self.levels) if len(self.levels) > 2 or self.pooled else 1
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
+        """The cells of a number or date column, with NaN for gaps."""
+        cells = interpret(cells, "the table", insist=True)
+        if self.kind == "date" and is_date(cells):
+            return ((cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)).to_numpy(float)
+        if is_number(cells) and (self.kind == "number" or cells.isna().all()):
+            values = cells.to_numpy(float)
+            if (np.abs(values) > _LARGEST).any():
+                raise InputError(f"column {self.name!r} holds numbers beyond {_LARGEST:g}")
+            return values
+        wanted = "dates, written YYYY-MM-DD" if self.kind == "date" else "numbers"
+        raise InputError(
+            f"column {self.name!r} should hold {wanted}, not {listing(cells.dropna().unique(), 3)}"
+        )
+
+    def codes(self, cells: pd.Series) -> np.ndarray:
+        """Each cell's position among the levels; rare and unseen ones get `len(levels)`."""
+        position = {level: at for at, level in enumerate(self.levels)}
+        codes, values = pd.factorize(cells)
+        keys = [*map(level_key, values), ""]
+        return np.array([position.get(key, len(position)) for key in keys])[codes]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The usable columns of a table, sorted by name so that their order never matters."""
+
+    columns: list[Column]
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        previous: np.ndarray | None = None,
+        new_features: Collection[str] = (),
+    ) -> "Encoder":
+        """Decide each column's kind and levels. New columns are judged on current rows."""
+        check_distinct(frame.columns, "the table")
+        current = np.ones(len(frame), dtype=bool) if previous is None else ~previous
+        new_features = set(new_features)
+        columns, dropped = [], {}
+        for name in sorted(frame.columns, key=lambda name: (header_key(name), str(name))):
+            new = name in new_features
+            cells = interpret(frame[name][current] if new else frame[name], "the table")
+            if reason := _reason_to_drop(cells, cells if new else cells[current]):
+                dropped[str(name)] = reason
+            else:
+                columns.append(describe_column(cells, new))
+        return cls(columns, dropped)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each encoded column, the position of the column that it comes from."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def new(self) -> np.ndarray:
+        """The mask of encoded columns that come from new features."""
+        return np.array([column.new for column in self.columns], dtype=bool)[self.owners]
+
+    def select(self, frame: pd.DataFrame) -> list[pd.Series]:
+        """The cells of each column, matched by name."""
+        check_distinct(frame.columns, "the table")
+        return [frame[name] for name in require_names(self.names, frame.columns, "the table")]
+
+    def transform(self, frame: pd.DataFrame, previous: np.ndarray | None = None) -> np.ndarray:
+        """Numbers and one-hot categories, with NaN for gaps and for what previous rows lack."""
+        matrix = np.empty((len(frame), len(self.owners)))
+        start = 0
+        for column, cells in zip(self.columns, self.select(frame), strict=True):
+            block = matrix[:, start : start + column.width]
+            if column.kind != "category":
+                block[:, 0] = column.numbers(cells)
+            elif column.width == 1:
+                codes = column.codes(cells)
+                block[:, 0] = np.where(codes < len(column.levels), codes, np.nan)
+            else:
+                block[:] = column.codes(cells)[:, None] == np.arange(column.width)
+            if column.new and previous is not None:
+                block[previous] = np.nan
+            start += column.width
+        return matrix
+
+    def report_unseen(self, frame: pd.DataFrame) -> None:
+        """Warn about categories that training never saw."""
+        for column, cells in zip(self.columns, self.select(frame), strict=True):
+            if column.kind == "category":
+                unseen = cells[(column.codes(cells) == len(column.levels)) & cells.notna()]
+                if len(unseen):
+                    note(
+                        f"column {column.name!r}: {len(unseen)} cell(s) hold rare or unseen "
+                        f"categories ({listing(unseen.unique(), 3)}), treated as unknown"
+                    )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Encoder":
+        columns = [Column(**{**each, "levels": tuple(each["levels"])}) for each in stored["columns"]]
+        return cls(columns, stored["dropped"])
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A frame with text names; the columns of an array are named x0, x1, ..."""
+    if isinstance(X, pd.DataFrame):
+        return X.rename(columns=str)
+    if np.ndim(X) != 2:
+        raise InputError(f"X must be a table of rows and columns; got {np.ndim(X)} dimension(s)")
+    return pd.DataFrame(X).infer_objects().add_prefix("x")
+
+
+def describe_column(cells: pd.Series, new: bool = False) -> Column:
+    """The kind and levels of a typed column. Levels keep their order of first appearance."""
+    name = str(cells.name)
+    if is_date(cells):
+        return Column(name, "date", new)
+    if is_number(cells) and not (cells.hasnans and cells.min() == cells.max()):
+        return Column(name, "number", new)
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    counts: Counter[str] = Counter()
+    for value, count in zip(values, np.bincount(codes), strict=True):
+        counts["" if pd.isna(value) else level_key(value)] += int(count)
+    common = {key for key, count in counts.most_common(MAX_LEVELS) if count > 1 or len(counts) < 3}
+    levels = tuple(key for key in counts if key in common) or tuple(counts)[:1]
+    return Column(name, "category", new, levels, len(counts) - len(levels))
+
+
+def _reason_to_drop(cells: pd.Series, current: pd.Series) -> str | None:
+    values = cells.dropna()
+    if current.isna().all():
+        return "empty" if values.empty else "empty in every current row"
+    if len(values) < min(_LEAST_VALUES, len(cells)):
+        return f"nearly empty: {len(values)} value(s)"
+    if is_number(values) or is_date(values):
+        constant = values.min() == values.max()
+    else:
+        texts = list(as_text(values).cat.categories)
+        constant = len(set(map(level_key, texts[:100]))) == 1
+        if looks_like_dates(texts[:1000]):
+            return "dates that could be day first or month first: write them as YYYY-MM-DD"
+        # The same customers may be in both stages, so each value may occur twice.
+        unique_now = current.count() >= 20 and current.nunique() > 0.9 * current.count()
+        if unique_now or (len(values) >= 10 and len(texts) > 0.8 * len(values)):
+            wordy = np.mean([len(text.split()) for text in texts[:1000]]) > 3
+            return "free text" if wordy else "an identifier: nearly every row has its own value"
+    if constant and len(values) == len(cells):
+        return "constant"
+    if is_number(values) and _is_numeric_id(current.dropna()):
+        return "an identifier: whole numbers, a different one in each row"
+    return None
+
+
+def _is_numeric_id(values: pd.Series) -> bool:
+    if len(values) < 20 or (values.iloc[:1000] % 1 != 0).any() or not values.is_unique:
+        return False
+    return bool(_ID_NAME.search(str(values.name))) or np.ptp(values.to_numpy()) < 4 * len(values)

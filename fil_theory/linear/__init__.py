@@ -1,0 +1,1 @@
+"""The one convex problem behind all four strategies, and its solvers."""

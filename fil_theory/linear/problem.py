@@ -1,0 +1,53 @@
+"""The problem:  min over w, b of  sum_i u_i loss(y_i (w.x_i + b)) + sum_j p_j (w_j - c_j)^2."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LOSSES = ("logistic", "hinge")
+TOLERANCE = 1e-7  # a fit with a larger relative gap has stopped short
+
+
+def loss_values(margins: np.ndarray, loss: str) -> np.ndarray:
+    """ln(1 + exp(-m)) or max(0, 1 - m). Both are 1-Lipschitz."""
+    return np.maximum(0, 1 - margins) if loss == "hinge" else np.logaddexp(0, -margins)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Everything but the penalties p, which vary along a grid. The intercept b is free."""
+
+    X: np.ndarray  # (n, d)
+    y: np.ndarray  # (n,), +1 or -1
+    loss: str
+    weights: np.ndarray | None = None  # u, summing to 1; uniform if None
+    centre: np.ndarray | None = None  # c; zero if None
+
+    @property
+    def u(self) -> np.ndarray:
+        return np.full(len(self.y), 1 / len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def c(self) -> np.ndarray:
+        return np.zeros(self.X.shape[1]) if self.centre is None else self.centre
+
+    def risk(self, coef: np.ndarray, intercept: float) -> float:
+        """The weighted empirical risk."""
+        return float(self.u @ loss_values(self.y * (self.X @ coef + intercept), self.loss))
+
+    def objective(self, coef: np.ndarray, intercept: float, penalty: np.ndarray) -> float:
+        """The risk plus the penalty."""
+        return self.risk(coef, intercept) + float(penalty @ (coef - self.c) ** 2)
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """One minimiser for each row of penalties.
+
+    `gap` estimates (objective - minimum) / objective: the duality gap for the hinge loss, and half
+    the squared Newton decrement (the gradient's norm in the Hessian's metric) for the logistic.
+    """
+
+    coef: np.ndarray  # (points, d)
+    intercept: np.ndarray  # (points,)
+    gap: np.ndarray  # (points,)

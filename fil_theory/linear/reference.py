@@ -1,0 +1,36 @@
+"""The same problem in cvxpy: the tests' oracle, and `solver="cvxpy"`."""
+
+import warnings
+
+import cvxpy as cp
+import numpy as np
+
+from fil_theory.linear.problem import Problem, Solutions
+
+
+def solve_with_cvxpy(problem: Problem, penalties: np.ndarray) -> Solutions:
+    """Solve each grid point with Clarabel. The gap is its tolerance, or infinite if it fell short."""
+    units = np.maximum(np.abs(problem.X).max(axis=0), 1.0)  # a change of variables only
+    step, intercept = cp.Variable(len(units)), cp.Variable()
+    scores = (problem.X / units) @ step + problem.X @ problem.c + intercept
+    margins = cp.multiply(problem.y, scores)
+    losses = cp.pos(1 - margins) if problem.loss == "hinge" else cp.logistic(-margins)
+    rows = len(problem.y)  # conic solvers do better on a sum than on a mean
+    coefs, intercepts, gaps = [], [], []
+    for penalty in penalties:
+        ridge = cp.sum_squares(cp.multiply(np.sqrt(rows * penalty) / units, step))
+        model = cp.Problem(cp.Minimize(rows * problem.u @ losses + ridge))
+        for fraction in (0.99, 0.8, 0.5):  # shorter steps cure stalls in the exponential cone
+            try:
+                with warnings.catch_warnings(action="ignore", category=UserWarning):
+                    model.solve(solver="CLARABEL", max_step_fraction=fraction)
+            except cp.SolverError:
+                continue
+            if model.status == cp.OPTIMAL:
+                break
+        if model.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+            raise RuntimeError(f"cvxpy found no solution (status {model.status})")
+        coefs.append(problem.c + np.asarray(step.value) / units)
+        intercepts.append(intercept.value)
+        gaps.append(1e-8 if model.status == cp.OPTIMAL else np.inf)
+    return Solutions(np.array(coefs), np.array(intercepts, dtype=float), np.array(gaps))

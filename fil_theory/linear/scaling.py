@@ -1,0 +1,63 @@
+"""Imputation and standardisation, learnt from training rows alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fil_theory.compiling import compiled
+
+
+@compiled
+def _moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    d = X.shape[1]
+    count, mean, spread = np.zeros(d), np.zeros(d), np.zeros(d)
+    for i in rows:
+        for j in range(d):
+            seen = X[i, j] == X[i, j]
+            count[j] += seen
+            mean[j] += X[i, j] if seen else 0.0
+    for j in range(d):
+        mean[j] /= max(count[j], 1.0)
+    for i in rows:
+        for j in range(d):
+            spread[j] += (X[i, j] - mean[j]) ** 2 if X[i, j] == X[i, j] else 0.0
+    for j in range(d):
+        spread[j] = np.sqrt(spread[j] / max(count[j], 1.0))
+        if spread[j] <= 2e-16 * count[j] * abs(mean[j]):  # constant, up to rounding
+            spread[j] = 1.0
+    return mean, spread
+
+
+@compiled
+def _gather(
+    X: np.ndarray, rows: np.ndarray, fill: np.ndarray, shift: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    out = np.empty((len(rows), X.shape[1]))
+    for at, i in enumerate(rows):
+        for j in range(X.shape[1]):
+            out[at, j] = ((X[i, j] if X[i, j] == X[i, j] else fill[j]) - shift[j]) / scale[j]
+    return out
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """A gap becomes `fill`, the mean; then a value becomes (value - shift) / scale."""
+
+    fill: np.ndarray
+    shift: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def fit(cls, X: np.ndarray, rows: np.ndarray, standardize: bool = True) -> "Scaler":
+        mean, spread = _moments(X, rows)
+        if standardize:
+            return cls(mean, mean, spread)
+        return cls(mean, np.zeros_like(mean), np.ones_like(mean))
+
+    def transform(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The given rows, complete and scaled."""
+        return _gather(X, rows, self.fill, self.shift, self.scale)
+
+    def to_input_units(self, coef: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
+        """The same linear model, for unscaled rows."""
+        return coef / self.scale, float(intercept - (coef / self.scale) @ self.shift)

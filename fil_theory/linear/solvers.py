@@ -1,0 +1,84 @@
+"""One compiled solver for each loss. Both walk a grid of penalties, each from the last solution."""
+
+import numpy as np
+
+from fil_theory.compiling import compiled
+from fil_theory.linear.newton import combine_rows, minimise
+
+_AIM = 1e-9  # relative gap; a hundredth of what counts as converged
+
+
+@compiled
+def logistic_path(
+    Z: np.ndarray, offset: np.ndarray, u: np.ndarray, penalties: np.ndarray, max_steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method. Returns the coefficients (intercept last) and gap at each grid point."""
+    points, d = penalties.shape
+    path, gaps = np.empty((points, d)), np.empty(points)
+    w, state, gram = np.zeros(d), np.zeros((4, len(u))), np.zeros((d, d))
+    for i in range(len(u)):
+        state[0, i] = offset[i]
+    for at in range(points):
+        gaps[at] = minimise(Z, u, penalties[at], 0.0, _AIM / 100, max_steps, w, state, gram)
+        for j in range(d):
+            path[at, j] = w[j]
+    return path, gaps
+
+
+@compiled
+def _duality_gap(
+    Z: np.ndarray,
+    offset: np.ndarray,
+    u: np.ndarray,
+    penalty: np.ndarray,
+    w: np.ndarray,
+    state: np.ndarray,
+) -> float:
+    """The hinge problem's relative gap, at the pulls made feasible for the free intercept."""
+    margins, dual = state[0], state[1].copy()
+    positive, negative = 1e-300, 1e-300
+    for i in range(len(u)):
+        positive += u[i] * dual[i] * (Z[i, -1] > 0)
+        negative += u[i] * dual[i] * (Z[i, -1] < 0)
+    primal, lower = 1e-300, 0.0
+    for i in range(len(u)):
+        dual[i] *= min(1.0, negative / positive if Z[i, -1] > 0 else positive / negative)
+        primal += u[i] * max(1 - margins[i], 0.0)
+        lower += u[i] * dual[i] * (1 - offset[i])
+    combined = combine_rows(Z, u, dual)
+    for j in range(len(w) - 1):
+        primal += penalty[j] * w[j] ** 2
+        lower -= combined[j] ** 2 / (4 * penalty[j])
+    return (primal - max(lower, 0.0)) / primal
+
+
+@compiled
+def hinge_path(
+    Z: np.ndarray, offset: np.ndarray, u: np.ndarray, penalties: np.ndarray, max_steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The augmented Lagrangian method: Newton on a smoothed hinge, then move the dual anchors.
+
+    Only rows near the margin are curved, so a step costs about one pass over the data.
+    """
+    points, d = penalties.shape
+    path, gaps = np.zeros((points, d)), np.full(points, np.inf)
+    w, state, gram = np.zeros(d), np.zeros((4, len(u))), np.zeros((d, d))
+    for i in range(len(u)):
+        state[0, i] = offset[i]
+    for at in range(points):
+        sigma, tolerance = 1.0, 1e-3
+        for _ in range(min(max_steps, 40)):
+            minimise(Z, u, penalties[at], sigma, tolerance, max_steps, w, state, gram)
+            gap = _duality_gap(Z, offset, u, penalties[at], w, state)
+            if gap < gaps[at]:
+                gaps[at] = gap
+                for j in range(d):
+                    path[at, j] = w[j]
+            if gap <= _AIM:
+                break
+            for i in range(len(u)):
+                state[2, i] = state[1, i]
+            sigma = min(5 * sigma, 1e7)
+            tolerance = min(tolerance / 10, gap * gap)
+            tolerance = max(tolerance, 1e-22)
+    return path, gaps

@@ -1,0 +1,110 @@
+"""Atomic, versioned files: strict JSON for results, a zip of JSON and raw parts for models."""
+
+import io
+import json
+import math
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fil_theory.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 2**31
+_MANIFEST = "manifest.json"
+
+PathLike = str | os.PathLike[str]
+
+
+def plain(value: Any) -> Any:
+    """Turn NumPy values into Python ones, and NaN and infinities into None."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def to_json(content: Mapping[str, Any], indent: int | None = 2) -> str:
+    """Strict JSON, stamped with the format version."""
+    stamped = {"format_version": FORMAT_VERSION, **plain(content)}
+    return json.dumps(stamped, indent=indent, allow_nan=False) + "\n"
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write every file aside first, then rename: a failure leaves the earlier files whole."""
+    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}") for path in contents}
+    try:
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with drafts[path].open("xb") as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.flush()
+                os.fsync(stream.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            if draft.exists():
+                draft.unlink()
+
+
+@contextmanager
+def reporting_damage(path: PathLike) -> Iterator[None]:
+    """Report whatever goes wrong while a stored file is unpacked as damage to that file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot open {path}: {error.strerror}") from error
+    except (
+        ArithmeticError, AttributeError, EOFError, LookupError, OSError, RuntimeError,
+        TypeError, ValueError, zipfile.BadZipFile, zlib.error,
+    ) as error:  # fmt: skip
+        raise InputError(f"{path} is damaged or is not a fil_theory file ({error})") from error
+
+
+def _checked(text: bytes, path: PathLike) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(text)
+    if content["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {content['format_version']}, newer than this release "
+            f"reads ({FORMAT_VERSION}): upgrade fil_theory"
+        )
+    return content
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    """Read what `to_json` wrote."""
+    with reporting_damage(path):
+        return _checked(Path(path).read_bytes(), path)
+
+
+def pack_model(manifest: Mapping[str, Any], parts: Mapping[str, bytes] | None = None) -> bytes:
+    """The bytes of a model file. The zip's checksums reveal damage."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in {_MANIFEST: to_json(manifest, None).encode(), **(parts or {})}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The manifest and the raw parts of a model file."""
+    with reporting_damage(path), zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
+            raise InputError(f"{path} unpacks to more than {MAX_MODEL_BYTES:,} bytes")
+        parts = {name: archive.read(name) for name in archive.namelist()}
+        return _checked(parts.pop(_MANIFEST), path), parts

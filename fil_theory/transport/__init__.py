@@ -1,0 +1,1 @@
+"""Optimal transport between the stages, and the reconstruction of Eq. 6."""

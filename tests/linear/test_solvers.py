@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from fil_theory.linear import path as path_module
+from fil_theory.linear.path import solve_path
+from fil_theory.linear.problem import LOSSES, Problem
+from fil_theory.linear.reference import solve_with_cvxpy
+from fil_theory.linear.scoring import auc, platt
+from fil_theory.strategies.base import PAPER_GRID
+
+KINDS = ["plain", "separable", "wide", "duplicated", "constant", "scaled", "rare", "binary"]
+
+
+def random_problem(kind, loss, seed):
+    random = np.random.default_rng(seed)
+    n, d = (20, 60) if kind == "wide" else (random.integers(30, 90), random.integers(4, 12))
+    X = random.standard_normal((n, d))
+    score = X @ random.standard_normal(d) + (kind != "separable") * 2 * random.standard_normal(n)
+    y = np.where(score > np.quantile(score, 0.93 if kind == "rare" else 0.5), 1.0, -1.0)
+    if kind == "duplicated":
+        X[:, 1], X[: n // 3] = X[:, 0], X[n // 3 : 2 * (n // 3)]
+    if kind == "constant":
+        X[:, 0], X[:, 1] = 7.0, 0.0
+    if kind == "scaled":
+        X = (X + 3) * 10.0 ** random.uniform(-4, 5, d)
+    if kind == "binary":
+        X = (X > 0).astype(float)
+    weights, centre, shape = None, None, np.ones(d)
+    if seed % 2:
+        weights, shape = random.dirichlet(np.ones(n)), 10.0 ** random.uniform(-1, 1, d)
+        centre = random.standard_normal(d) / np.maximum(X.std(axis=0), 1)
+    return Problem(X, y, loss, weights, centre), np.outer(PAPER_GRID[::-1], shape)
+
+
+def objectives(problem, solutions, penalties):
+    points = zip(solutions.coef, solutions.intercept, penalties, strict=True)
+    return np.array([problem.objective(*point) for point in points])
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_objective_matches_cvxpy_on_the_whole_grid(loss, kind, seed):
+    problem, penalties = random_problem(kind, loss, seed)
+    theirs = objectives(problem, solve_with_cvxpy(problem, penalties), penalties)
+    warm = objectives(problem, solve_path(problem, penalties), penalties)
+    cold = objectives(problem, solve_path(problem, penalties[-1:]), penalties[-1:])
+    assert (warm <= theirs * (1 + 1e-6)).all()
+    assert cold[0] <= theirs[-1] * (1 + 1e-6)
+    # The other direction checks the oracle, whose tolerance is absolute near zero.
+    assert (theirs <= warm * (1 + 1e-5) + 1e-8).all()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_fit_that_stops_short_says_so(loss):
+    problem, penalties = random_problem("plain", loss, 0)
+    with pytest.warns(ConvergenceWarning, match="stopped short"):
+        short = solve_path(problem, penalties[-1:], max_steps=1)
+    assert short.gap[0] > 1e-4
+
+
+def test_the_hinge_gap_bounds_the_true_one():
+    problem, penalties = random_problem("plain", "hinge", 1)
+    best = objectives(problem, solve_with_cvxpy(problem, penalties), penalties)
+    with pytest.warns(ConvergenceWarning):
+        short = solve_path(problem, penalties, max_steps=2)
+    reached = objectives(problem, short, penalties)
+    assert ((reached - best) / reached <= short.gap + 1e-8).all()
+
+
+def test_wide_tables_are_solved_in_the_span_of_their_rows(monkeypatch):
+    problem, _ = random_problem("wide", "logistic", 0)
+    penalties = np.array([np.repeat(pair, 30) for pair in ([1, 1], [1, 0.1], [0.01, 0.1])])
+    widths, solver = [], path_module.logistic_path
+    monkeypatch.setattr(
+        path_module, "logistic_path", lambda Z, *rest: widths.append(Z.shape[1]) or solver(Z, *rest)
+    )
+    ours, theirs = solve_path(problem, penalties), solve_with_cvxpy(problem, penalties)
+    assert widths == [2 * 20 + 1]
+    np.testing.assert_allclose(ours.coef, theirs.coef, atol=1e-4)
+
+
+def test_auc_counts_ties_as_scikit_learn_does():
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        positive, scores = random.random(50) < 0.4, random.integers(0, 6, 50).astype(float)
+        assert auc(positive, scores) == pytest.approx(roc_auc_score(positive, scores))
+    assert np.isnan(auc(np.ones(3, dtype=bool), np.arange(3.0)))
+
+
+def test_platt_is_logistic_regression_on_large_samples():
+    random = np.random.default_rng(0)
+    scores = random.standard_normal(20_000)
+    positive = random.logistic(size=len(scores)) < 2 * scores - 1
+    peer = LogisticRegression(C=np.inf, tol=1e-8).fit(scores[:, None], positive)
+    slope, shift, _ = platt(positive, scores)
+    assert (slope, shift) == pytest.approx((peer.coef_.item(), peer.intercept_.item()), abs=5e-3)
