@@ -1,0 +1,37 @@
+"""What the benchmarks share: options, timing, and a table that is also stored with its origin."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fil_theory.provenance import provenance
+from fil_theory.storage import to_json, write_files
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data-dir", help="folder of NAME.csv.gz")
+    return parser
+
+
+def cpu_seconds(work: Callable[[], object], budget: float = 1.0) -> float:
+    """The least processor time of as many runs as fit in the budget (at least one)."""
+    times: list[float] = []
+    while sum(times) < budget:
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def publish(name: str, rows: list[dict[str, Any]]) -> None:
+    """Print the rows, and store them in `results/`."""
+    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format))
+    command = f"python benchmarks/{Path(sys.argv[0]).name}"
+    path = Path(__file__).parent / "results" / f"{name}.json"
+    write_files({path: to_json({"command": command, **provenance(), "rows": rows}, indent=1)})

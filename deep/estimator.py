@@ -1,0 +1,222 @@
+"""`ILEAHE`: learn tables one after another, predict any of them, save and load."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from fil_theory import storage
+from fil_theory.data.encoding import as_frame
+from fil_theory.data.labels import class_positions, encode_classes
+from fil_theory.deep.codec import Codec
+from fil_theory.deep.embedding import Rows
+from fil_theory.deep.methods import ALGORITHMS, Method
+from fil_theory.deep.schedules import SCHEDULES, Schedule
+from fil_theory.deep.settings import Settings, settings_for
+from fil_theory.deep.tasks import hold_out
+from fil_theory.deep.trainer import Context
+from fil_theory.errors import InputError
+
+_WEIGHTS = "weights.safetensors"
+_VALIDATION_ROWS = 4096
+_GLOBAL_STATE = threading.RLock()  # torch's generator and thread count belong to the process
+
+
+def pick_device(name: str) -> torch.device:
+    """ "auto" is a CUDA GPU if there is one, else the CPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = str(name).partition(":")
+    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N; got {name!r}")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"device {name!r} was asked for, but no such CUDA GPU is available; use cpu"
+        )
+    return torch.device(name)
+
+
+class ILEAHE:
+    """An incremental learner of tables that each have their own columns.
+
+    Parameters
+    ----------
+    method : a name from Table 4, in lower case
+    device : "auto", "cpu" or "cuda"
+    random_state : int, optional. On the CPU the same seed gives the same model.
+    extractor : "transformer", "mlp" or "rnn"
+    schedule : "short", or "paper" for the authors'
+    **settings : alpha, beta1, beta2, gamma, temperature
+    """
+
+    def __init__(
+        self,
+        method: str = "ileahe-ewc",
+        device: str = "auto",
+        random_state: int | None = None,
+        *,
+        extractor: str = "transformer",
+        schedule: str | Schedule = "short",
+        **settings: Any,
+    ) -> None:
+        if isinstance(schedule, str) and schedule not in SCHEDULES:
+            raise InputError(f"schedule must be one of {tuple(SCHEDULES)}; got {schedule!r}")
+        if extractor not in ("transformer", "mlp", "rnn", "plain"):
+            raise InputError(f"extractor must be transformer, mlp or rnn; got {extractor!r}")
+        self.method, self.device, self.random_state = method, pick_device(device), random_state
+        self.settings = settings_for(method, extractor=extractor, **settings)
+        self.schedule = SCHEDULES[schedule] if isinstance(schedule, str) else schedule
+        self.progress: Callable[[range], Iterable[int]] = iter
+        self.codecs: list[Codec] = []
+        self.train_seconds, self.train_rows = 0.0, 0
+        self._fixed_alpha = "alpha" in settings
+        self._entropy = int(np.random.SeedSequence(random_state).generate_state(1)[0])
+        with self._seeded(0):
+            self.network: Method = ALGORITHMS[self.settings.algorithm](self.settings)
+
+    @contextmanager
+    def _seeded(self, stream: int) -> Iterator[None]:
+        """A seed of its own for each task, so that loading and going on changes nothing."""
+        gpus = range(torch.cuda.device_count()) if self.device.type == "cuda" else []
+        with _GLOBAL_STATE, torch.random.fork_rng(gpus):
+            threads = torch.get_num_threads()
+            torch.set_num_threads(1)  # the tensors are too small to share, and sums stay in order
+            torch.default_generator.manual_seed(self._entropy + stream)
+            if gpus:
+                torch.cuda.manual_seed_all(self._entropy + stream)
+            try:
+                yield
+            finally:
+                torch.set_num_threads(threads)
+
+    def learn_task(self, X: Any, y: ArrayLike, validation: Any = 0.15) -> Self:
+        """Learn one more table. Text and categorical columns get dictionaries.
+
+        `validation` chooses the checkpoint and alpha: a share of these rows, a pair (X, y), or
+        None to keep the last weights. If learning fails or is interrupted, the model is unchanged.
+        """
+        frame, task = as_frame(X), len(self.codecs)
+        classes, labels = encode_classes(y)
+        if len(labels) != len(frame):
+            raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
+        if isinstance(validation, float):
+            rest, held = hold_out(labels, validation, np.random.default_rng(self._entropy + task))
+            held, rest = held[:_VALIDATION_ROWS], np.r_[rest, held[_VALIDATION_ROWS:]]
+            validation = (frame.iloc[held], classes[labels[held]]) if len(held) else None
+            frame, labels = frame.iloc[rest], labels[rest]
+        codec = Codec.fit(frame, classes)
+        context = Context(self.schedule, None, self.progress, self.settings.extractor != "plain")
+        if validation is not None:
+            held_labels = class_positions(validation[1], classes, "the validation label")
+            context.validation = codec.rows(as_frame(validation[0]), held_labels, task, self.device)
+
+        network = copy.deepcopy(self.network)
+        with self._seeded(task + 1):
+            start = time.perf_counter()
+            network.add_task(codec.shape)
+            network.to(self.device).eval()
+            network.learn(codec.rows(frame, labels, task, self.device), context)
+            if context.validation is not None and not self._fixed_alpha:
+                network.calibrate(context.validation)
+            if not all(weight.isfinite().all() for weight in network.parameters()):
+                raise FloatingPointError("training diverged: some weights are no longer finite")
+        self.train_seconds += time.perf_counter() - start
+        self.train_rows += context.rows_trained
+        self.network = network
+        self.codecs.append(codec)
+        return self
+
+    def rows(self, X: Any, task: int = -1) -> Rows:
+        """A task's columns of X, matched by name, as tensors."""
+        if not -len(self.codecs) <= task < len(self.codecs):
+            raise InputError(f"there is no task {task}: {len(self.codecs)} have been learnt")
+        return self.codecs[task].rows(as_frame(X), None, task % len(self.codecs), self.device)
+
+    def predict_proba(self, X: Any, task: int = -1) -> np.ndarray:
+        """Probabilities of that task's sorted classes. Tasks count from 0."""
+        rows = self.rows(X, task)
+        if not len(rows):
+            return np.empty((0, len(self.codecs[task].classes)))
+        with self._seeded(0):
+            probabilities = self.network.predict(rows).cpu().double()
+        return (probabilities / probabilities.sum(1, keepdim=True)).numpy()
+
+    def predict(self, X: Any, task: int = -1) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X, task).argmax(axis=1)
+        return self.codecs[task].classes[likeliest]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The latest task's classes."""
+        return self.codecs[-1].classes
+
+    @property
+    def encoder_(self) -> Any:
+        return self.codecs[-1].encoder
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(weight.numel() for weight in self.network.parameters())
+
+    def to_bytes(self) -> bytes:
+        from safetensors.torch import save
+
+        weights = self.network.state_dict()
+        manifest = {
+            "kind": "deep",
+            "method": self.method,
+            "settings": asdict(self.settings),
+            "schedule": asdict(self.schedule),
+            "tasks": [codec.to_dict() for codec in self.codecs],
+            "random_state": self.random_state,
+            "entropy": self._entropy,
+            "fixed_alpha": self._fixed_alpha,
+            "train_seconds": self.train_seconds,
+            "train_rows": self.train_rows,
+        }
+        packed = save({name: each.cpu().contiguous().clone() for name, each in weights.items()})
+        return storage.pack_model(manifest, {_WEIGHTS: packed})
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write the model, atomically and without pickle. Joint methods store their rows too."""
+        storage.write_files({Path(path): self.to_bytes()})
+
+    @classmethod
+    def load(cls, path: storage.PathLike, device: str = "auto") -> Self:
+        """Read a saved model, which can go on to learn further tasks."""
+        from safetensors import SafetensorError
+        from safetensors.torch import load
+
+        manifest, parts = storage.read_model(path)
+        if manifest.get("kind") != "deep":
+            raise InputError(f"{path} holds no deep model: open it with fil_theory.load_model")
+        with storage.reporting_damage(path):
+            settings = asdict(Settings(**manifest["settings"]))
+            schedule = Schedule(**manifest["schedule"])
+            model = cls(
+                manifest["method"], device, manifest["random_state"], schedule=schedule, **settings
+            )
+            model._entropy, model._fixed_alpha = manifest["entropy"], manifest["fixed_alpha"]
+            model.train_seconds, model.train_rows = (
+                manifest["train_seconds"],
+                manifest["train_rows"],
+            )
+            model.codecs = [Codec.from_dict(stored) for stored in manifest["tasks"]]
+            with model._seeded(0):
+                for codec in model.codecs:
+                    model.network.add_task(codec.shape)
+            try:
+                model.network.load_state_dict(load(parts[_WEIGHTS]))
+            except SafetensorError as error:
+                raise ValueError(error) from error
+        model.network.to(model.device)
+        return model

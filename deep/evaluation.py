@@ -1,0 +1,55 @@
+"""Learn a sequence of tasks, and score every task so far after each."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from fil_theory.deep.baselines import PerTask
+from fil_theory.deep.settings import PER_TASK_BASELINES, authors_values
+from fil_theory.deep.tasks import Task
+
+
+def average_auc(matrix: list[list[float]]) -> float:
+    """AAUC: the mean over tasks, once the last is learnt."""
+    return float(np.mean(matrix[-1]))
+
+
+def forgetting(matrix: list[list[float]]) -> float:
+    """AF: the mean over earlier tasks of their AUC when just learnt, less their final AUC."""
+    drops = [row[-1] - final for row, final in zip(matrix[:-1], matrix[-1], strict=False)]
+    return float(np.mean(drops)) if drops else 0.0
+
+
+def make_learner(method: str, seed: int, tuned_for: str | None = None, **options: Any) -> Any:
+    """A deep method or a per-task baseline; `tuned_for` takes the authors' values for that set."""
+    if method in PER_TASK_BASELINES:
+        return PerTask(method, seed)
+    from fil_theory.deep import ILEAHE
+
+    values = authors_values(method, tuned_for) if tuned_for else {}
+    return ILEAHE(method, random_state=seed, **{**values, **options})
+
+
+def evaluate(learner: Any, tasks: list[Task], protocol: str, part: str = "test") -> dict[str, Any]:
+    """The AUC matrix on `part` of each task, with its summaries and its cost.
+
+    Under the "paper" protocol validation rows choose nothing, as in the authors' code.
+    """
+    matrix = []
+    for done, task in enumerate(tasks, start=1):
+        learner.learn_task(*task.train, validation=None if protocol == "paper" else task.validation)
+        row = []
+        for at, (X, y) in enumerate(getattr(each, part) for each in tasks[:done]):
+            scores = learner.predict_proba(X, at)
+            scores = scores[:, 1] if scores.shape[1] == 2 else scores
+            row.append(float(roc_auc_score(y, scores, multi_class="ovr")))
+        matrix.append(row)
+    return {
+        "aauc": average_auc(matrix),
+        "forgetting": forgetting(matrix),
+        "auc_matrix": matrix,
+        "parameters": learner.n_parameters,
+        "train_seconds": learner.train_seconds,
+        "train_rows": learner.train_rows,
+    }

@@ -1,0 +1,206 @@
+import copy
+import gc
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+torch = pytest.importorskip("torch")
+
+from fil_theory.deep import ILEAHE, codec  # noqa: E402
+from fil_theory.deep.embedding import Rows, Shape  # noqa: E402
+from fil_theory.deep.evaluation import average_auc, evaluate, forgetting  # noqa: E402
+from fil_theory.deep.schedules import Schedule  # noqa: E402
+from fil_theory.deep.settings import METHODS, TABLE4_METHODS  # noqa: E402
+from fil_theory.deep.tasks import catalogue_tasks, table_tasks  # noqa: E402
+from fil_theory.deep.trainer import Context, Trainer, Update  # noqa: E402
+from fil_theory.errors import InputError  # noqa: E402
+
+BRIEF = Schedule(rate=0.01, steps=16)
+COLUMNS = (["months", "visits", "area"], ["plan", "area"], ["visits", "months", "spend"])
+
+
+@pytest.fixture(scope="module")
+def tables(customers):
+    made = [customers(200, seed, signal=2) for seed in range(3)]
+    return [
+        (table[names], table.left.to_numpy()) for table, names in zip(made, COLUMNS, strict=True)
+    ]
+
+
+def learnt(method, tables, device="cpu", seed=0, schedule=BRIEF, **options):
+    model = ILEAHE(method, device, seed, schedule=schedule, **options)
+    for table in tables:
+        model.learn_task(*table)
+    return model
+
+
+@pytest.mark.parametrize("method", TABLE4_METHODS)
+def test_a_loaded_model_goes_on_exactly_as_the_original(method, tables, tmp_path):
+    model = learnt(method, tables[:2])
+    model.save(tmp_path / "model.fil")
+    loaded = ILEAHE.load(tmp_path / "model.fil", "cpu")
+    for each in (model, loaded):
+        each.learn_task(*tables[2])
+    for at, (X, _) in enumerate(tables):
+        np.testing.assert_array_equal(loaded.predict_proba(X, at), model.predict_proba(X, at))
+
+
+@pytest.mark.parametrize(
+    ("method", "extractor"),
+    [(method, "transformer") for method in METHODS if method != "pcl"]
+    + [(method, kind) for method in ("ileahe-ewc", "pnn", "muc-ewc") for kind in ("mlp", "rnn")],
+)
+def test_every_method_learns_its_latest_task(method, extractor, tables, customers):
+    model = learnt(method, tables[1:], schedule=Schedule(0.01, 64), extractor=extractor)
+    fresh = customers(500, 9, signal=2)
+    assert roc_auc_score(fresh.left, model.predict_proba(fresh)[:, 1]) > (
+        0.7 if method == "dmc" else 0.8
+    )
+
+
+def test_the_seed_decides_the_result_and_the_global_generator_is_left_alone(tables):
+    state = torch.get_rng_state()
+    runs = [
+        learnt("ileahe-ewc", tables, seed=seed).predict_proba(tables[0][0], 0) for seed in (1, 1, 2)
+    ]
+    assert (runs[0] == runs[1]).all() and (runs[0] != runs[2]).any()
+    assert (torch.get_rng_state() == state).all()
+
+
+@pytest.mark.parametrize("method", ["ileahe-ewc", "ileahe-lwf", "acl", "pnn", "muc-lwf", "afec"])
+def test_earlier_tasks_modules_are_bit_for_bit_unchanged(method, tables):
+    model = learnt(method, tables[:1])
+    before = copy.deepcopy(model.network.tasks[0].state_dict())
+    model.learn_task(*tables[1]).learn_task(*tables[2])
+    after = model.network.tasks[0].state_dict()
+    assert all(torch.equal(before[name], after[name]) for name in before)
+
+
+@pytest.mark.parametrize("method", TABLE4_METHODS)
+def test_only_joint_methods_keep_or_revisit_earlier_rows(method, tables, monkeypatch):
+    made, build = [], codec.Codec.rows
+
+    def spy(*arguments):
+        rows = build(*arguments)
+        made.append(weakref.ref(rows.numbers))
+        return rows
+
+    monkeypatch.setattr(codec.Codec, "rows", spy)
+    model = learnt(method, []).learn_task(*tables[0], validation=None)
+    gc.collect()
+    assert any(each() is not None for each in made) == ("joint" in method)
+    visits = []
+    model.network.tasks[0].embedding.register_forward_hook(lambda *_: visits.append(1))
+    model.learn_task(*tables[1])
+    assert bool(visits) == ("joint" in method)
+
+
+@pytest.mark.parametrize(("regulariser", "beta1"), [("ewc", 1), ("lwf", 30)])
+def test_regularisers_hold_the_shared_side_in_place(regulariser, beta1, tables):
+    def drift(beta1):
+        model = learnt(regulariser, tables[:1], schedule=Schedule(0.01, 64), beta1=beta1)
+        before = model.predict_proba(tables[0][0])
+        return np.abs(model.learn_task(*tables[2]).predict_proba(tables[0][0], 0) - before).mean()
+
+    assert drift(beta1) < drift(0) / 2
+
+
+def test_the_mix_of_eq_7(tables):
+    def shared_share(alpha):
+        model = ILEAHE("ileahe-ewc", "cpu", 0, schedule=BRIEF, alpha=alpha)
+        return model.learn_task(*tables[0], validation=None).predict_proba(tables[0][0])
+
+    mixed = 0.3 * shared_share(1.0) + 0.7 * shared_share(0.0)
+    np.testing.assert_allclose(shared_share(0.3), mixed, atol=1e-6)
+
+
+def test_metrics_by_hand_and_pnn_never_forgets(tables):
+    assert forgetting([[0.9], [0.7, 0.8]]) == pytest.approx(0.2)
+    assert average_auc([[0.9], [0.7, 0.8]]) == pytest.approx(0.75)
+    tasks = table_tasks(dict(enumerate(tables)), 0)
+    assert evaluate(ILEAHE("pnn", "cpu", 0, schedule=BRIEF), tasks, "disjoint")["forgetting"] == 0
+
+
+def test_blanks_and_unseen_categories(tables):
+    X, y = tables[0]
+    model = learnt("ileahe-ewc", [(X.mask(np.random.default_rng(0).random(X.shape) < 0.1), y)])
+    odd = pd.DataFrame({"AREA": ["Mars", None], "visits": [np.nan, 1e30], "months": [3, 4]})
+    assert np.isfinite(model.predict_proba(odd)).all()
+    with pytest.raises(InputError, match="'months'"):
+        model.predict_proba(odd.drop(columns="months"))
+
+
+def test_an_interrupted_task_leaves_the_model_as_it_was(tables):
+    def interrupt(epochs):
+        yield 0
+        raise KeyboardInterrupt
+
+    model = learnt("ewc", tables[:1])
+    before, model.progress = model.predict_proba(tables[0][0]), interrupt
+    with pytest.raises(KeyboardInterrupt):
+        model.learn_task(*tables[1])
+    np.testing.assert_array_equal(model.predict_proba(tables[0][0]), before)
+
+
+def test_the_authors_schedule_stops_at_its_second_plateau():
+    layer, rows = (
+        torch.nn.Linear(1, 1),
+        Rows(torch.zeros(4, 0), torch.zeros(4, 1), torch.zeros(4), 0),
+    )
+    trainer = Trainer(
+        [rows], [Update(lambda _: 0 * layer.bias.sum(), [layer])], Context(Schedule(1e-4))
+    )
+    trainer.run()
+    assert trainer.step == 11 and trainer.optimisers[0].param_groups[0]["lr"] == 1e-5
+
+
+@pytest.mark.parametrize("method", ["ileahe-ewc", "ileahe-lwf"])
+def test_an_epoch_never_reads_a_value_from_the_device(method):
+    """Tensors on the meta device have no values, so any read back to the host raises."""
+    network = ILEAHE(method, "cpu", 0).network
+    for _ in range(2):
+        network.add_task(Shape((3,), 2, 2))
+    with torch.device("meta"):
+        rows = Rows(torch.zeros(40, 1).long(), torch.zeros(40, 2), torch.zeros(40).long(), 1)
+    trainer = network.to("meta").trainer(rows, Context(BRIEF, fused=False), network.regulariser())
+    assert trainer.epoch().is_meta
+
+
+def test_protocols_differ_in_whether_test_rows_train_other_tasks():
+    def overlap(protocol):
+        tasks = catalogue_tasks("breast_cancer", protocol)
+        trained = set().union(*(task.train[0].index for task in tasks))
+        return np.mean([row in trained for task in tasks for row in task.test[0].index])
+
+    assert overlap("disjoint") == 0 and overlap("paper") > 0.6
+    pairs = [tuple(np.unique(task.train[1])) for task in catalogue_tasks("digits", "paper")]
+    assert pairs == [(4, 5), (1, 2), (6, 9), (0, 7), (3, 8)]  # the authors' order for volkert
+
+
+def test_a_row_in_two_files_keeps_its_role(customers):
+    table = customers(200, 0)
+    other = table.sample(frac=1, random_state=0)
+    parts = {
+        "a": (table[["spend", "area"]], table.left.to_numpy()),
+        "b": (other[["spend", "area", "plan"]], other.left.to_numpy()),
+    }
+    first, second = table_tasks(parts, 0)
+    assert not set(first.test[0].index) & set(second.train[0].index)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_an_absent_gpu_is_a_clear_error():
+    with pytest.raises(InputError, match="no such CUDA GPU"):
+        ILEAHE(device="cuda")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("method", TABLE4_METHODS)
+def test_a_model_trained_on_the_gpu_predicts_alike_on_the_cpu(method, tables, tmp_path):
+    model = learnt(method, tables, "cuda")
+    model.save(tmp_path / "model.fil")
+    on_cpu = ILEAHE.load(tmp_path / "model.fil", "cpu").predict_proba(tables[2][0])
+    np.testing.assert_allclose(on_cpu, model.predict_proba(tables[2][0]), atol=1e-3)
