@@ -148,7 +148,9 @@ def _download(name: str) -> pd.DataFrame:
     if not entry.openml:
         raise InputError(f"{name} has no OpenML id: {remedy}")
     try:
-        parts = [datasets.fetch_openml(data_id=at, as_frame=True, n_retries=0) for at in entry.openml]
+        parts = [
+            datasets.fetch_openml(data_id=at, as_frame=True, n_retries=0) for at in entry.openml
+        ]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot download {name} from OpenML ({error}): {remedy}") from error
     X = pd.concat([part.data for part in parts], axis=1)
@@ -157,7 +159,9 @@ def _download(name: str) -> pd.DataFrame:
         if len(matches) == len(names):
             X = X[list(matches.values())]
         elif X.shape[1] != len(names):
-            raise InputError(f"OpenML's {name} has {X.shape[1]} columns, not {len(names)}: {remedy}")
+            raise InputError(
+                f"OpenML's {name} has {X.shape[1]} columns, not {len(names)}: {remedy}"
+            )
         X = X.set_axis(names, axis=1)
     X = pd.DataFrame({column: _tidy(cells, name) for column, cells in X.items()})
     y = _tidy(parts[0].target, name).map(lambda label: entry.relabel.get(level_key(label), label))

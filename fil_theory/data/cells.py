@@ -125,7 +125,11 @@ def _dates(texts: list[str]) -> np.ndarray | None:
     dates = pd.to_datetime(shaped, format="ISO8601", errors="coerce", utc=True)
     with warnings.catch_warnings(action="ignore"):
         others = pd.to_datetime(
-            shaped.where(dates.isna()), format="mixed", dayfirst=day_first, errors="coerce", utc=True
+            shaped.where(dates.isna()),
+            format="mixed",
+            dayfirst=day_first,
+            errors="coerce",
+            utc=True,
         )
     iso, other = (part.dt.tz_localize(None).to_numpy("datetime64[s]") for part in (dates, others))
     return np.where(np.isnat(iso), other, iso)

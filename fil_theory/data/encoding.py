@@ -138,7 +138,9 @@ class Encoder:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Encoder":
-        columns = [Column(**{**each, "levels": tuple(each["levels"])}) for each in stored["columns"]]
+        columns = [
+            Column(**{**each, "levels": tuple(each["levels"])}) for each in stored["columns"]
+        ]
         return cls(columns, stored["dropped"])
 
 

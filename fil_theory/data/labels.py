@@ -40,7 +40,9 @@ def unify_labels(column: pd.Series) -> pd.Series:
         for label in labels
     ]
     if len(first) < len(labels):
-        note(f"labels that differ only in case, spaces or form were read as {listing(first.values())}")
+        note(
+            f"labels that differ only in case, spaces or form were read as {listing(first.values())}"
+        )
     if all(key.removeprefix("-").isdecimal() and str(label) in (key, f"{key}.0") and len(key) < 16
            for key, label in first.items()):  # fmt: skip
         unified = [int(level_key(label)) for label in labels]
@@ -74,7 +76,9 @@ def encode_classes(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def class_positions(labels: ArrayLike, classes: Sequence[Any] | np.ndarray, what: str) -> np.ndarray:
+def class_positions(
+    labels: ArrayLike, classes: Sequence[Any] | np.ndarray, what: str
+) -> np.ndarray:
     """Each label's position among known classes, whatever its case and spaces."""
     known = {level_key(label): at for at, label in enumerate(classes)}
     codes, values = pd.factorize(np.asarray(labels, dtype=object), use_na_sentinel=False)

@@ -122,7 +122,9 @@ def _read_text(content: bytes, path: Path, keys: set[str], verbatim: set[str]) -
     if not content.isascii() or b"\0" in content:
         decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
         if decoded is None or "\0" in str(decoded):
-            raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, xlsx or Parquet")
+            raise InputError(
+                f"{path} is not text in UTF-8, UTF-16 or Windows-1252, xlsx or Parquet"
+            )
         if decoded.encoding != "utf_8":
             note(f"{path}: read as {decoded.encoding}")
         content = str(decoded).lstrip("\ufeff").encode()
@@ -148,7 +150,9 @@ def _read_text(content: bytes, path: Path, keys: set[str], verbatim: set[str]) -
     textual = {
         at: object
         for at, cells in enumerate(columns)
-        if header_key(header[at]) in verbatim or mark != "." or not all(map(_PLAIN.fullmatch, cells))
+        if header_key(header[at]) in verbatim
+        or mark != "."
+        or not all(map(_PLAIN.fullmatch, cells))
     }
     stream.seek(0)
     for _ in range(line_ends[position]):

@@ -51,7 +51,8 @@ def stack_stages(
     Columns that the new table has dropped, and rows without a label, are left out with a warning.
     """
     (old, old_labels), (new, new_labels) = (
-        _split_target(table, target, f"the {age} table") for table, age in ((old, "old"), (new, "new"))
+        _split_target(table, target, f"the {age} table")
+        for table, age in ((old, "old"), (new, "new"))
     )
     shared = match_names(list(old.columns), new.columns)
     if not shared:

@@ -153,4 +153,6 @@ class ModelReuse(KeepsPreviousModel, LinearStrategy):
         scaler = Scaler.fit(data.X, scaled_on, self.standardize)
         centre = self.previous_coef_[0] * scaler.scale
         X = scaler.transform(data.X, current)
-        return Design(Problem(X, data.y[current], self.loss, None, centre), scaler, current, slice(None))
+        return Design(
+            Problem(X, data.y[current], self.loss, None, centre), scaler, current, slice(None)
+        )

@@ -63,7 +63,9 @@ def _blocks(
         yield left, right
         return
     direction = _widest_direction(source[left[0][:: 1 + len(left[0]) // 500]])
-    for halves in zip(_halve(source, left, direction), _halve(target, right, direction), strict=True):
+    for halves in zip(
+        _halve(source, left, direction), _halve(target, right, direction), strict=True
+    ):
         yield from _blocks(source, target, *halves, limit)
 
 

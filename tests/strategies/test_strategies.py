@@ -37,11 +37,17 @@ def test_column_names_are_checked():
 def test_tailoring_is_scikit_learns_model(staged, loss):
     X, y, _ = staged
     C = 1 / (2 * 0.05 * len(y))
-    peer = SVC(kernel="linear", C=C, tol=1e-9) if loss == "hinge" else LogisticRegression(C=C, tol=1e-10)
+    peer = (
+        SVC(kernel="linear", C=C, tol=1e-9)
+        if loss == "hinge"
+        else LogisticRegression(C=C, tol=1e-10)
+    )
     peer = make_pipeline(StandardScaler(), peer).fit(X[:, :3], y)
     ours = FeatureTailoring(loss=loss, alpha=0.05).fit(X, y)
     assert np.abs(ours.coef_[0, :3]).min() > 0 and not ours.coef_[0, 3:].any()
-    np.testing.assert_allclose(ours.decision_function(X), peer.decision_function(X[:, :3]), atol=1e-3)
+    np.testing.assert_allclose(
+        ours.decision_function(X), peer.decision_function(X[:, :3]), atol=1e-3
+    )
 
 
 @both_losses
@@ -77,7 +83,9 @@ def test_previous_model_is_matched_by_name_and_survives_clone(staged):
 @both_losses
 @every_strategy
 def test_cvxpy_gives_the_same_model(staged, strategy, loss):
-    settings = {"loss": loss, "alpha": 0.1, "cv": 2} | ({"beta": 0.3} if strategy is ModelReuse else {})
+    settings = {"loss": loss, "alpha": 0.1, "cv": 2} | (
+        {"beta": 0.3} if strategy is ModelReuse else {}
+    )
     ours, theirs = (strategy(**settings, solver=s).fit(*staged) for s in ("auto", "cvxpy"))
     np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=1e-2, atol=1e-4)
 
