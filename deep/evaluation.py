@@ -1,5 +1,6 @@
 """Learn a sequence of tasks, and score every task so far after each."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,19 @@ def make_learner(method: str, seed: int, tuned_for: str | None = None, **options
     return ILEAHE(method, random_state=seed, **{**values, **options})
 
 
-def evaluate(learner: Any, tasks: list[Task], protocol: str, part: str = "test") -> dict[str, Any]:
+def evaluate(
+    learner: Any,
+    tasks: list[Task],
+    protocol: str,
+    part: str = "test",
+    progress: Callable[..., Iterable[Task]] = lambda tasks, *_: tasks,
+) -> dict[str, Any]:
     """The AUC matrix on `part` of each task, with its summaries and its cost.
 
     Under the "paper" protocol validation rows choose nothing, as in the authors' code.
     """
     matrix = []
-    for done, task in enumerate(tasks, start=1):
+    for done, task in enumerate(progress(tasks, len(tasks), "tasks"), start=1):
         learner.learn_task(*task.train, validation=None if protocol == "paper" else task.validation)
         row = []
         for at, (X, y) in enumerate(getattr(each, part) for each in tasks[:done]):

@@ -90,6 +90,10 @@ class Encoder:
         return [column.name for column in self.columns]
 
     @property
+    def categorical(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "category"]
+
+    @property
     def owners(self) -> np.ndarray:
         """For each encoded column, the position of the column that it comes from."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
@@ -99,10 +103,10 @@ class Encoder:
         """The mask of encoded columns that come from new features."""
         return np.array([column.new for column in self.columns], dtype=bool)[self.owners]
 
-    def select(self, frame: pd.DataFrame) -> list[pd.Series]:
+    def select(self, frame: pd.DataFrame, where: str = "the table") -> list[pd.Series]:
         """The cells of each column, matched by name."""
-        check_distinct(frame.columns, "the table")
-        return [frame[name] for name in require_names(self.names, frame.columns, "the table")]
+        check_distinct(frame.columns, where)
+        return [frame[name] for name in require_names(self.names, frame.columns, where)]
 
     def transform(self, frame: pd.DataFrame, previous: np.ndarray | None = None) -> np.ndarray:
         """Numbers and one-hot categories, with NaN for gaps and for what previous rows lack."""
@@ -122,9 +126,9 @@ class Encoder:
             start += column.width
         return matrix
 
-    def report_unseen(self, frame: pd.DataFrame) -> None:
-        """Warn about categories that training never saw."""
-        for column, cells in zip(self.columns, self.select(frame), strict=True):
+    def report_unseen(self, frame: pd.DataFrame, where: str) -> None:
+        """Name a missing column, and warn about categories that training never saw."""
+        for column, cells in zip(self.columns, self.select(frame, where), strict=True):
             if column.kind == "category":
                 unseen = cells[(column.codes(cells) == len(column.levels)) & cells.notna()]
                 if len(unseen):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fil_theory.data.cells import as_text, interpret, is_date, is_number, note
-from fil_theory.data.labels import unlabelled
+from fil_theory.data.labels import unify_labels, unlabelled
 from fil_theory.data.names import check_distinct, match_names, require_names
 from fil_theory.data.sources import read_grid
 from fil_theory.errors import InputError
@@ -53,6 +53,15 @@ def read_table(
         for name, column in table.reset_index(drop=True).items()
     }
     return pd.DataFrame(typed, copy=False)
+
+
+def read_labelled(
+    path: PathLike, target: str, **hints: Sequence[str]
+) -> tuple[pd.DataFrame, pd.Series]:
+    """A file's features and its labels."""
+    table = read_table(path, target, **hints)
+    (name,) = require_names([target], table.columns, str(path))
+    return table.drop(columns=name), unify_labels(table[name].astype(object))
 
 
 def _without_filler(body: pd.DataFrame, header: list[str], path: PathLike) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""Terminal tables, the HTML page and the figures. Nothing here computes a result."""

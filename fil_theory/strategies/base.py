@@ -287,14 +287,16 @@ def descending(grid: Any, name: str) -> list[float]:
     return values.tolist()
 
 
-def default_folds(y: np.ndarray, previous: np.ndarray, wanted: int, seed: Any) -> list[Fold]:
+def default_folds(
+    y: np.ndarray, previous: np.ndarray, wanted: int, seed: Any, most: int = SEARCH_ROWS
+) -> list[Fold]:
     """As many folds as the rarer class allows, up to `wanted`; in row order if `seed` is None."""
     count = min(wanted, *((y[~previous] == label).sum() for label in np.unique(y)))
     if count < 2:
         return []
     rows = np.arange(len(y))
-    if len(y) > SEARCH_ROWS:
-        rows = capped_rows(y, previous, SEARCH_ROWS, check_random_state(seed or 0))
+    if len(y) > most:
+        rows = capped_rows(y, previous, most, check_random_state(seed or 0))
     random = None if seed is None else check_random_state(seed)
     folds = stage_folds(y[rows], previous[rows], count, random)
     return [(rows[train], rows[test]) for train, test in folds]

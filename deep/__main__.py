@@ -1,0 +1,102 @@
+"""Learn tasks in sequence with ILEAHE or a rival, and report accuracy and forgetting."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fil_theory import console, deep
+from fil_theory.deep.settings import METHODS, PER_TASK_BASELINES, TABLE4_METHODS
+from fil_theory.errors import InputError
+
+
+def _parser() -> console.Parser:
+    parser = console.Parser(prog="python -m fil_theory.deep", description=__doc__)
+    add, methods = parser.add_argument, (*TABLE4_METHODS, "ablation-1..9", *PER_TASK_BASELINES)
+    add("files", nargs="*", type=Path, metavar="FILE", help="one file for each task, in order")
+    parser.add_table_options()
+    add(
+        "--method",
+        type=str.lower,
+        default="ileahe-ewc",
+        help=f"{', '.join(methods)}; default: ileahe-ewc",
+    )
+    add("--extractor", choices=("transformer", "mlp", "rnn"), default="transformer")
+    add(
+        "--protocol",
+        choices=("paper", "disjoint"),
+        help="default: paper for --dataset, else disjoint",
+    )
+    add("--schedule", choices=("short", "paper"), default="short")
+    add("--device", default="auto", help="auto, cpu or cuda")
+    parser.add_run_options("write result.json and model.fil here")
+    return parser
+
+
+def _learn(arguments: argparse.Namespace, warnings: list[str]) -> None:
+    if bool(arguments.files) == bool(arguments.dataset) or bool(arguments.files) != bool(
+        arguments.target
+    ):
+        raise InputError("give --dataset NAME, or FILE... with --target COL")
+    method, out = arguments.method, arguments.out
+    if method in PER_TASK_BASELINES and out:
+        raise InputError(
+            f"{method} is a baseline that cannot be saved; `compare --out` saves its kind"
+        )
+    if method not in PER_TASK_BASELINES:
+        deep.require_torch()
+    console.check_writable(out)
+
+    from joblib import Parallel, delayed
+
+    from fil_theory import storage
+    from fil_theory.data.cells import note
+    from fil_theory.data.encoding import Encoder
+    from fil_theory.data.reading import read_labelled
+    from fil_theory.deep.evaluation import evaluate, make_learner
+    from fil_theory.deep.tasks import catalogue_tasks, table_tasks
+    from fil_theory.report.terminal import deep_text
+
+    protocol = arguments.protocol or ("paper" if arguments.dataset else "disjoint")
+    options = {name: getattr(arguments, name) for name in ("device", "extractor", "schedule")}
+    tuned_for = arguments.dataset if protocol == "paper" else None
+    learner = make_learner(method, arguments.seed, tuned_for, **options)
+    learner.progress = lambda epochs: console.progress(epochs, len(epochs), "epochs")
+    if arguments.dataset:
+        tasks = catalogue_tasks(arguments.dataset, protocol, arguments.data_dir)
+    else:
+        reading = Parallel(arguments.jobs, prefer="threads")
+        read = reading(delayed(read_labelled)(path, arguments.target) for path in arguments.files)
+        tables = {}
+        for at, (path, (X, y)) in enumerate(zip(arguments.files, read, strict=True), start=1):
+            useless = Encoder.fit(X).dropped
+            for name, reason in useless.items():
+                note(f"{path}: dropped column {name!r}: {reason}")
+            tables[f"{path} (task {at})"] = X.drop(columns=list(useless)), y.to_numpy()
+        tasks = table_tasks(tables, arguments.seed, protocol == "disjoint")
+    if tuned_for:
+        note(
+            "the paper protocol's tasks share rows, and the authors tuned its settings on test rows"
+        )
+    if arguments.dataset == "pendigits":
+        note("pendigits stands in for the paper's volkert; their scores are not comparable")
+    if method in METHODS and METHODS[method].algorithm in ("muc", "dmc"):
+        note(f"{method} takes column-shuffled rows of the current task as its unlabelled data")
+
+    figures = evaluate(learner, tasks, protocol, progress=console.progress)
+    device = getattr(learner, "device", "cpu")
+    result = {"method": method, "protocol": protocol, **options, "device": str(device), **figures}
+    result["warnings"] = warnings
+    if out:
+        storage.write_files(
+            {out / "model.fil": learner.to_bytes(), out / "result.json": storage.to_json(result)}
+        )
+    print(storage.to_json(result) if arguments.json else deep_text(result), end="")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return console.run(_parser(), _learn, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

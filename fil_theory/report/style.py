@@ -1,0 +1,52 @@
+"""One name and one colour for each method, everywhere. The colours are Paul Tol's."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+# Methods that share a colour never share a figure without also differing in marker.
+_STYLES = {
+    "feature_tailoring": ("Feature tailoring", "#DDAA33", "s"),
+    "data_adaption": ("Data adaption", "#88CCEE", "^"),
+    "model_reuse": ("Model reuse", "#332288", "o"),
+    "data_reconstruction": ("Data reconstruction", "#44AA99", "D"),
+    "boosted_trees": ("Boosted trees", "#117733", "P"),
+    "auto": ("AutoStrategy", "#000000", "*"),
+    "ileahe-ewc": ("ILEAHE-EWC", "#CC3311", "v"),
+    "ileahe-lwf": ("ILEAHE-LwF", "#EE7733", "<"),
+    "joint": ("Joint", "#555555", "X"),
+    "pnn": ("PNN", "#AA4499", "p"),
+    "muc-ewc": ("MUC-EWC", "#0077BB", "h"),
+    "ord-joint": ("Ord-Joint", "#999999", "x"),
+    "lwf": ("LwF", "#999933", "1"),
+    "ewc": ("EWC", "#882255", "2"),
+    "afec": ("AFEC", "#CC6677", "3"),
+    "pcl": ("PCL", "#999999", "4"),
+    "dmc": ("DMC", "#999999", "+"),
+    "acl": ("ACL", "#009988", "d"),
+    "muc-lwf": ("MUC-LwF", "#33BBEE", ">"),
+    "logistic": ("Logistic per task", "#663333", "8"),
+}
+_STYLES |= {"boosted-trees": _STYLES["boosted_trees"], "ileahe": _STYLES["ileahe-ewc"]}
+
+RC: Any = {
+    "font.size": 9, "axes.titlesize": 10, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.grid": True, "grid.alpha": 0.25, "legend.frameon": False, "text.parse_math": False,
+    "svg.fonttype": "none", "svg.hashsalt": "fil_theory", "lines.markersize": 5,
+}  # fmt: skip
+
+
+def look(method: str) -> dict[str, Any]:
+    """Keyword arguments for a line or an error bar."""
+    label, colour, marker = _STYLES.get(method, (method, "#777777", "."))
+    return {"label": label, "color": colour, "marker": marker}
+
+
+def draw_intervals(axes: Axes, x: Any, estimates: Any, line: bool = True, **style: Any) -> None:
+    """`estimates` holds a mean, a low and a high end for each x."""
+    mean, low, high = np.array(estimates, dtype=float).T
+    bars = np.nan_to_num(np.abs([mean - low, high - mean]))
+    axes.errorbar(
+        x, mean, bars, linestyle="-" if line else "none", linewidth=1.2, elinewidth=0.9, **style
+    )
