@@ -30,10 +30,16 @@ def make_stages(
 
 
 def paper_split(
-    X: pd.DataFrame, y: np.ndarray, seed: int, *, random_half: bool = False, ratio: float = 0.5
+    X: pd.DataFrame,
+    y: np.ndarray,
+    seed: int,
+    *,
+    random_half: bool = False,
+    ratio: float = 0.5,
+    new_features: list[str] | None = None,
 ) -> tuple[Stages, Stages]:
     """Training stages with n2 = ratio * n1, and a stratified quarter of the rows for testing."""
-    new_features = later_half(list(X.columns), seed if random_half else None)
+    new_features = new_features or later_half(list(X.columns), seed if random_half else None)
     train, test = train_test_split(np.arange(len(X)), test_size=0.25, stratify=y, random_state=seed)
     n_current = round(len(train) * ratio / (1 + ratio))
     stages = make_stages(X.iloc[train], y[train], new_features, seed, n_current)

@@ -24,7 +24,8 @@ class GaussianFamily:
     def _direction(self, angle: float = 0.0) -> np.ndarray:
         along = np.full(self.width, self.width**-0.5)
         across = np.zeros(self.width)
-        across[:2] = 0.5**0.5, -(0.5**0.5)
+        if self.width > 1:
+            across[:2] = 0.5**0.5, -(0.5**0.5)
         return np.cos(angle) * along + np.sin(angle) * across
 
     def draw(

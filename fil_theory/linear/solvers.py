@@ -5,7 +5,7 @@ import numpy as np
 from fil_theory.compiling import compiled
 from fil_theory.linear.newton import combine_rows, minimise
 
-_AIM = 1e-9  # relative gap; a hundredth of what counts as converged
+_AIM = 1e-8  # relative gap; a tenth of what counts as converged
 
 
 @compiled
@@ -19,7 +19,7 @@ def logistic_path(
     for i in range(len(u)):
         state[0, i] = offset[i]
     for at in range(points):
-        gaps[at] = minimise(Z, u, penalties[at], 0.0, _AIM / 100, max_steps, w, state, gram)
+        gaps[at] = minimise(Z, u, penalties[at], 0.0, _AIM / 1000, max_steps, w, state, gram)
         for j in range(d):
             path[at, j] = w[j]
     return path, gaps
@@ -66,7 +66,8 @@ def hinge_path(
     for i in range(len(u)):
         state[0, i] = offset[i]
     for at in range(points):
-        sigma, tolerance = 1.0, 1e-3
+        # A strong penalty packs the margins close together, so it needs a narrower smoothing.
+        sigma, tolerance = 4 * min(max(penalties[at, :-1].min(), 1.0), 1e4), 1e-4
         for _ in range(min(max_steps, 40)):
             minimise(Z, u, penalties[at], sigma, tolerance, max_steps, w, state, gram)
             gap = _duality_gap(Z, offset, u, penalties[at], w, state)
@@ -78,7 +79,6 @@ def hinge_path(
                 break
             for i in range(len(u)):
                 state[2, i] = state[1, i]
-            sigma = min(5 * sigma, 1e7)
-            tolerance = min(tolerance / 10, gap * gap)
-            tolerance = max(tolerance, 1e-22)
+            sigma = min(4 * sigma, 1e7)
+            tolerance = max(min(tolerance / 10, gap * gap), 1e-22)
     return path, gaps

@@ -132,6 +132,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
         self._adopt(design, solution.coef[0], solution.intercept[0])
         self.gap_ = float(solution.gap[0])
         self._solution = solution.coef[0], float(solution.intercept[0])
+        self._solved_intercept = self.intercept_[0]  # calibration may move `intercept_`
         self._finish(data, design)
         if folds:
             level = _current_mean(data, design) @ solution.coef[0] + solution.intercept[0]
@@ -147,9 +148,9 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
             self, X, y, reset=reset, dtype=float, order="C", ensure_all_finite="allow-nan"
         )
         if reset:
-            check_classification_targets(y)
             self.classes_ = np.unique(y)
         if len(self.classes_) > 2:
+            check_classification_targets(y)
             raise InputError("Only binary classification is supported. AutoStrategy takes more.")
         if len(self.classes_) < 2:
             raise InputError(f"y has only one class: {self.classes_[0]}")
