@@ -1,4 +1,4 @@
-"""How the short schedule and the Fisher multiplier were chosen: on validation rows, never test rows.
+"""How the short schedule and the Fisher multiplier were chosen, on validation rows.
 
 ILEAHE-EWC under the paper protocol, as the mean of five sets and two seeds.
 """

@@ -29,7 +29,7 @@ class Codec:
         encoder = Encoder.fit(frame)
         if not 0 < len(encoder.columns) <= MAX_ATTRIBUTES:
             raise InputError(
-                f"a task needs 1 to {MAX_ATTRIBUTES} usable columns; this has {len(encoder.columns)}"
+                f"a task needs 1 to {MAX_ATTRIBUTES} usable columns, not {len(encoder.columns)}"
             )
         _, numbers = _split(encoder, frame)
         scale = np.nanstd(numbers, axis=0)

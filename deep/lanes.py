@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from fil_theory.compiling import compiled
 
 LANES = 32
+_intrinsic: Callable[[Any], Any] = intrinsic  # its type hints wrongly keep the first argument
 _FLOAT = ir.FloatType()
 _VECTOR, _INTEGERS = ir.VectorType(_FLOAT, LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -49,7 +50,7 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def _unary(emit: Callable[..., Any], result: Any = _LANES) -> Any:
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, a: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return emit(builder, _broadcast(context, builder, signature.args[0], values[0]))
@@ -60,7 +61,7 @@ def _unary(emit: Callable[..., Any], result: Any = _LANES) -> Any:
 
 
 def _binary(emit: Callable[..., Any]) -> Any:
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             pairs = zip(signature.args, values, strict=True)
@@ -108,7 +109,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(start, _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, token: Any, unit: Any) -> Any:
     """array[token, unit, :] of a C-ordered float32 array; the indices are not checked."""
 
@@ -118,7 +119,7 @@ def load(_: Any, array: Any, token: Any, unit: Any) -> Any:
     return _LANES(array, token, unit), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, token: Any, unit: Any, value: Any) -> Any:
     """array[token, unit, :] = value."""
 

@@ -179,7 +179,7 @@ def attend_back(
 
 @compiled
 def gate(hidden: Array, raised: Array, masks: Array, picks: Array, n: int) -> None:
-    """GEGLU with dropout. `raised` is replaced by the derivatives of `hidden` with respect to it."""
+    """GEGLU with dropout. `raised` is replaced by the derivatives of `hidden` by it."""
     for t in range(n):
         for j in range(HIDDEN):
             value, gating = load(raised, t, j), load(raised, t, HIDDEN + j)

@@ -32,7 +32,7 @@ _CHUNK_CELLS = 5_000_000
 
 
 class AutoStrategy(KeepsPreviousModel, ClassifierMixin, BaseEstimator):
-    """A blend of the four strategies and boosted trees, weighted by cross-validation on current rows.
+    """A blend of the four strategies and boosted trees, cross-validated on current rows.
 
     It takes raw frames: text, dates, blanks and ids are handled. With three or more classes it
     fits each against the rest.
@@ -67,7 +67,7 @@ class AutoStrategy(KeepsPreviousModel, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: ArrayLike, previous: ArrayLike | None = None) -> Self:
-        """Fit on both stages. Without the mask, previous rows are those lacking all new features."""
+        """Fit on both stages. Without the mask, previous rows are those lacking new features."""
         with threadpool_limits(1, "blas"):  # the products are small, and results stay identical
             self._fit_candidates(X, y, previous)
         del self._candidates

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import lightgbm
 import numpy as np
 
+from fil_theory.advice.memory import memory_turn
 from fil_theory.advice.scorers import Trees
 from fil_theory.data.folds import Fold
 from fil_theory.linear.scoring import log_loss
@@ -16,7 +17,8 @@ def _booster(X: np.ndarray, positive: np.ndarray, seed: int, randomised: bool) -
     settings = {
         "objective": "binary", "learning_rate": 0.1, "num_leaves": 16 if len(X) < 10_000 else 48,
         "min_data_in_leaf": int(np.clip(len(X) // 50, 2, 20)), "min_data_in_bin": 1, "max_bin": 63,
-        "lambda_l2": 1.0, "feature_fraction": 0.7 if X.shape[1] > 3 else 1.0, "extra_trees": randomised,
+        "lambda_l2": 1.0, "feature_fraction": 0.7 if X.shape[1] > 3 else 1.0,
+        "extra_trees": randomised,
         "seed": seed, "num_threads": 1, "deterministic": True, "force_col_wise": True,
         "feature_pre_filter": False, "verbosity": -1,
     }  # fmt: skip
@@ -56,8 +58,11 @@ def fit_trees(
         scores[rows] = boosters[0].predict(
             X[rows], num_iteration=best_rounds, raw_score=True, num_threads=1
         )
-    everything = training_rows(np.arange(len(y))) if training_rows else X
-    final = _booster(everything, positive, seed, randomised)
+    del boosters
+    with memory_turn(X):
+        final = _booster(
+            take(np.arange(len(y))) if training_rows else X, positive, seed, randomised
+        )
     for _ in range(best_rounds):
         final.update()
     return Trees(final.model_to_string()), scores

@@ -1,4 +1,4 @@
-"""The four strategies, their rivals, and a blend of them, all on the same folds of a binary task."""
+"""The four strategies, their rivals, and their blend, on the same folds of a binary task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 from scipy.special import logit
 
 from fil_theory.advice.boosting import fit_trees
+from fil_theory.advice.memory import memory_turn
 from fil_theory.advice.scorers import Blend, Blinded, Linear, OnColumns, Scorer, Stacked
 from fil_theory.data.folds import Fold
 from fil_theory.linear.path import solve_path
@@ -108,12 +109,14 @@ class Panel:
 
     def _linear(self, model: LinearStrategy, X: np.ndarray) -> Member:
         model.set_params(new_features=np.flatnonzero(self.data.new), cv=self.folds)
-        model.fit(X, self.data.y, previous=self.data.previous)
+        with memory_turn(X):
+            model.fit(X, self.data.y, previous=self.data.previous)
         return Member(Linear.of(model), model._held_out[1])
 
     def _mean_imputation(self) -> Member:
         """The indicator of previous rows is 0 on every row to be predicted, so it is not kept."""
-        member = self._linear(MeanImputation(), np.column_stack([self.data.X, self.data.previous]))
+        with memory_turn(self.data.X):
+            member = self._linear(MeanImputation(), np.c_[self.data.X, self.data.previous])
         assert isinstance(member.scorer, Linear)
         coef, intercept, fill = member.scorer.coef, member.scorer.intercept, member.scorer.fill
         return replace(member, scorer=Linear(coef[:-1], intercept, fill[:-1]))
@@ -151,7 +154,7 @@ class Panel:
         return Member(trees, scores[self._tested])
 
     def _stacked(self, old_trees: Scorer, old_scores: np.ndarray) -> Member:
-        """Model reuse whose one old feature is the previous model's out-of-fold score, with w0 = 1."""
+        """Model reuse with w0 = 1 on one old feature: the previous model's out-of-fold score."""
         data, current = self.data, ~self.data.previous
         X = (
             data.X[current]
@@ -169,7 +172,7 @@ class Panel:
         return Member(head if self.given_score else Stacked(old_trees, head), model._held_out[1])
 
     def _blend(self, members: dict[str, Member]) -> Member:
-        """Logistic regression on held-out log odds, drawn towards the prior shares and kept >= 0."""
+        """Logistic regression on held-out log odds, drawn to the prior shares and kept >= 0."""
         prior = dict(_PRIOR)
         if not self.data.previous.any():
             prior |= {"stacked": 9} if self.given_score else {"data_adaption": 2}

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from fil_theory.advice import diagnostics
-from fil_theory.advice.evaluation import N_FOLDS, Evaluator, Outcome
+from fil_theory.advice.evaluation import N_FOLDS, Evaluator, Outcome, joined
 from fil_theory.advice.intervals import Scores
 from fil_theory.advice.theory import measure_theory
 from fil_theory.advice.verdict import REFERENCE, SIMPLEST_FIRST, decide
@@ -26,8 +26,8 @@ from fil_theory.data.reading import read_labelled
 from fil_theory.data.stages import Stages
 from fil_theory.errors import InputError
 
-SCORED_ROWS = 10_000  # of each stage; the saved models use every row
-_SMALL_TABLE = 100_000  # cells, times the models per fit; below this the folds are repeated
+SCORED_ROWS = 10_000  # of each stage; the model to ship uses every row
+CERTIFIED_ROWS = 50_000  # of each stage
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def compare_stages(
     if sample is not stages:
         note(
             f"cross-validation, bounds and checks use a sample of {len(rows):,} rows, so they may "
-            "understate the saved models, which use every row"
+            "understate the model to ship, which uses every row"
         )
     diagnostics.warn_of_drift(sample, encoder, classes, codes[rows])
     diagnostics.warn_of_giveaways(sample, encoder, codes[rows])
@@ -77,13 +77,10 @@ def compare_stages(
         note("the bounds are stated for two classes only; AUC and F1 average over the classes")
 
     n_current = int((~stages.previous).sum())
-    inner_folds = 5 if len(stages.y) < 3000 or n_current < 100 else 3
-    evaluator = Evaluator(
-        classes, positive, request.loss, request.seed, inner_folds, request.deep, request.save
-    )
+    evaluator = Evaluator(classes, positive, request.loss, request.seed, request.deep, request.save)
     test = _read_test(request.test, target, encoder, classes, stages) if request.test else None
     with threadpool_limits(1, "blas"):
-        side_jobs = {}
+        side_jobs: dict[str, Callable[[], Any]] = {}
         if positive is not None:
             side_jobs["theory"] = partial(
                 measure_theory, sample, encoder, request.loss, request.seed
@@ -99,7 +96,7 @@ def compare_stages(
             )
             certified = certify_on(final, test.X, test.y, "auto fitted on all rows of both stages")
 
-        scores = Scores(_joined(outcomes, "scores"), None if test else N_FOLDS)
+        scores = Scores(joined(outcomes, "scores"), None if test else N_FOLDS)
         verdict = decide(scores, len(test.y) if test else int((~sample.previous).sum()))
         shipped, model = request.ship or verdict["best"], None
         if request.save and shipped == "ileahe":
@@ -126,7 +123,7 @@ def compare_stages(
         "shipped": shipped if request.save else None,
         "column_gains": {
             name: scores.estimate(values)._asdict()
-            for name, values in _joined(outcomes, "column_gains").items()
+            for name, values in joined(outcomes, "column_gains").items()
         },
         "learning_curve": [
             {
@@ -134,7 +131,7 @@ def compare_stages(
                 "rows": round(share * training_rows),
                 **scores.estimate(values).clipped()._asdict(),
             }
-            for (name, share), values in _joined(outcomes, "curve").items()
+            for (name, share), values in joined(outcomes, "curve").items()
         ],
     }
     return Comparison(result, model, certified and certified.predictor)
@@ -147,30 +144,34 @@ def _cross_validate(
     request: Request,
     side_jobs: dict[str, Any],
 ) -> tuple[Any, Certificate | None, list[Outcome], dict[str, Any]]:
-    def certify(n_jobs: int | None = None) -> Certificate | None:
-        model = evaluator.template(stages, n_jobs)
-        try:
-            return certificate(
-                model, stages.X, stages.y, stages.previous, random_state=request.seed
-            )
-        except InputError as error:  # a rare class can vanish from half of the rows
-            note(f"no certificate: with half of the current rows held out, {error}")
-            return None
-
     def run_fold(train: np.ndarray, test: np.ndarray) -> Outcome:
         return evaluator.run(sample.take(train), sample.take(test))
 
-    models = 1 if evaluator.positive is not None else len(evaluator.classes)
-    repeats = 2 if sample.X.size * models < _SMALL_TABLE else 1
-    jobs = [partial(run_fold, *fold) for fold in evaluator.folds(sample, repeats)]
-    if sample is stages:
-        side_jobs["certificate"] = certify
-        if request.save:
-            side_jobs["final"] = partial(evaluator.fit, stages)
+    jobs = [partial(run_fold, *fold) for fold in evaluator.folds(sample)]
+    side_jobs = {"certificate": partial(_certify, stages, evaluator), **side_jobs}
+    if request.save and sample is stages:  # a large table's fit comes later, and gets every thread
+        side_jobs = {"final": partial(evaluator.fit, stages), **side_jobs}
     outcomes, extras = _run(jobs, side_jobs, request.n_jobs)
-    # Fits on a large table run one at a time, to bound the memory.
-    certified = extras["certificate"] if sample is stages else certify(request.n_jobs)
-    return extras.get("final"), certified, outcomes, extras
+    return extras.get("final"), extras["certificate"], outcomes, extras
+
+
+def _certify(stages: Stages, evaluator: Evaluator) -> Certificate | None:
+    random = np.random.default_rng(evaluator.seed)
+    masks = stages.previous, ~stages.previous
+    rows = np.concatenate(
+        [random.permutation(np.flatnonzero(mask))[:CERTIFIED_ROWS] for mask in masks]
+    )
+    used = stages.take(np.sort(rows))
+    try:
+        found = certificate(
+            evaluator.template(used), used.X, used.y, used.previous, random_state=evaluator.seed
+        )
+    except InputError as error:  # a rare class can vanish from half of the rows
+        note(f"no certificate: with half of the current rows held out, {error}")
+        return None
+    if len(rows) < len(stages.y):
+        return replace(found, model=f"{found.model} (it used a sample of {len(rows):,} rows)")
+    return found
 
 
 def _run(
@@ -183,12 +184,6 @@ def _run(
     )
     done = list(progress(running, len(every), "comparing"))
     return done[: len(jobs)], dict(zip(side_jobs, done[len(jobs) :], strict=True))
-
-
-def _joined(outcomes: list[Outcome], field: str) -> dict[Any, np.ndarray]:
-    parts = [getattr(outcome, field) for outcome in outcomes]
-    complete = [key for key in parts[0] if all(key in part for part in parts)]
-    return {key: np.concatenate([part[key] for part in parts]) for key in complete}
 
 
 def _positive_class(classes: np.ndarray, wanted: str | None) -> int | None:

@@ -15,6 +15,8 @@ CURVE_MODELS = ("feature_tailoring", "data_adaption", "model_reuse", "boosted_tr
 CURVE_SHARES = (0.125, 0.25, 0.5)
 MOST_EXPLAINED = 50  # new columns
 _BOOTSTRAPS = 200
+_SMALL_TABLE = 100_000  # cells, times the models per fit; below this the folds are repeated
+_FEW_ROWS = 75  # below this, tuning cannot spare a third of the current rows
 _AUC = METRICS.index("auc")
 
 
@@ -27,17 +29,25 @@ class Outcome:
     curve: dict[tuple[str, float], np.ndarray]  # AUC with a share of the current training rows
 
 
+def joined(outcomes: list[Outcome], field: str) -> dict[Any, np.ndarray]:
+    """One field of all outcomes, end to end."""
+    parts = [getattr(outcome, field) for outcome in outcomes]
+    complete = [key for key in parts[0] if all(key in part for part in parts)]
+    return {key: np.concatenate([part[key] for part in parts]) for key in complete}
+
+
 @dataclass(frozen=True)
 class Evaluator:
     classes: np.ndarray
     positive: int | None
     loss: str
     seed: int
-    inner_folds: int
     deep: bool = False
     explain: bool = False
 
-    def folds(self, stages: Stages, repeats: int) -> list[Fold]:
+    def folds(self, stages: Stages) -> list[Fold]:
+        models = 1 if self.positive is not None else len(self.classes)
+        repeats = 2 if stages.X.size * models < _SMALL_TABLE else 1
         splitters = (StageKFold(N_FOLDS, random_state=self.seed + at) for at in range(repeats))
         return [
             fold
@@ -46,7 +56,8 @@ class Evaluator:
         ]
 
     def template(self, stages: Stages, n_jobs: int | None = None) -> AutoStrategy:
-        return AutoStrategy(stages.new_features, None, self.inner_folds, self.seed, n_jobs)
+        inner_folds = 5 if (~stages.previous).sum() < _FEW_ROWS else 3
+        return AutoStrategy(stages.new_features, None, inner_folds, self.seed, n_jobs)
 
     def fit(self, stages: Stages, n_jobs: int | None = None, **options: Any) -> AutoStrategy:
         model = self.template(stages, n_jobs)
@@ -83,7 +94,8 @@ class Evaluator:
             }
 
         model = fitted or self.fit(train, without_new=True)
-        scores, gains, curve = score_all(model), {}, {}
+        scores, gains = score_all(model), {}
+        curve: dict[tuple[str, float], np.ndarray] = {}
         if self.deep:
             scores["ileahe"] = replicates(self.fit_deep(train).predict_proba(test.X))
         if self.explain:

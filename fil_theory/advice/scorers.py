@@ -101,9 +101,7 @@ def to_plain(value: Any) -> Any:
         return [to_plain(item) for item in value]
     for name, kind in _KINDS.items():
         if type(value) is kind:
-            fields = {
-                field: to_plain(getattr(value, field)) for field in value.__dataclass_fields__
-            }
+            fields = {field: to_plain(getattr(value, field)) for field in kind.__annotations__}
             return {"kind": name, **fields}
     return value
 

@@ -39,13 +39,14 @@ def decide(scores: Scores, rows: int) -> dict[str, Any]:
     simplest = next(name for name in names if scores.gain(name, best).high >= 0)
 
     size = f"{gain.mean:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f})"
+    kind = "test" if on_test_file else "current"
     lines = [
         {
             "yes": f"Yes, the new columns help: they change AUC by {size}.",
             "no": f"No, the new columns do not help: they change AUC by {size}, "
             f"so any gain is below {NEGLIGIBLE}.",
             "unclear": f"It is unclear whether the new columns help: they change AUC by {size}. "
-            f"Roughly {more or 0:,} more {'test' if on_test_file else 'current'} rows would settle it.",
+            f"Roughly {more or 0:,} more {kind} rows would settle it.",
         }[helps],
         f"Best model: {best}, with AUC {areas[best].mean:.3f} "
         f"({areas[best].low:.3f} to {areas[best].high:.3f}).",

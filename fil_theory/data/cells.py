@@ -34,6 +34,11 @@ _DATE = re.compile(
     r"([T ,]+[0-9]{1,2}:[0-9]{2}.*)?"
 )
 _DAY_OR_MONTH_FIRST = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]")
+# Full-width digits and signs, and the typographic minus.
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
+    0x2212: ord("-"),
+    0x2013: ord("-"),
+}
 _STRAY_SHARE = 0.1  # of cells that may be words in a column of numbers
 _MANY_NUMBERS = 10  # with fewer distinct numbers, words beside them are categories ("4+")
 
@@ -68,7 +73,7 @@ def as_text(column: pd.Series) -> pd.Series:
 def _match(text: str) -> re.Match[str] | None:
     if len(text) > 64:
         return None
-    return _NUMBER.fullmatch(" ".join(text.replace("\u2212", "-").lstrip("'").split()))
+    return _NUMBER.fullmatch(" ".join(text.translate(_TO_ASCII).lstrip("'").split()))
 
 
 def parse_number(text: str, mark: str) -> float:
@@ -112,7 +117,7 @@ def _numbers(texts: list[str], file_mark: str | None, where: str) -> np.ndarray:
 def looks_like_dates(texts: Iterable[str]) -> bool:
     """Whether nearly all of these texts have the shape of a date."""
     shaped = [bool(_DATE.fullmatch(text)) for text in texts if text.lower() not in GAP_WORDS]
-    return bool(shaped) and np.mean(shaped) >= 1 - _STRAY_SHARE
+    return sum(shaped) >= max(1, (1 - _STRAY_SHARE) * len(shaped))
 
 
 def _dates(texts: list[str]) -> np.ndarray | None:

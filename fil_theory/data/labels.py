@@ -40,9 +40,7 @@ def unify_labels(column: pd.Series) -> pd.Series:
         for label in labels
     ]
     if len(first) < len(labels):
-        note(
-            f"labels that differ only in case, spaces or form were read as {listing(first.values())}"
-        )
+        note(f"labels that differ only in case or form were read as {listing(first.values())}")
     if all(key.removeprefix("-").isdecimal() and str(label) in (key, f"{key}.0") and len(key) < 16
            for key, label in first.items()):  # fmt: skip
         unified = [int(level_key(label)) for label in labels]

@@ -17,11 +17,11 @@ def _folded(text: object) -> str:
 
 
 def level_key(value: object) -> str:
-    """One spelling for a category or label: "YES " is "yes", and 1, "01" and 1.0 are "1"."""
+    """One spelling for a category or label: "YES. " is "yes", and 1, "01" and 1.0 are "1"."""
     text = _folded(value)
     if _PLAIN_NUMBER.fullmatch(text):
         return np.format_float_positional(float(text) + 0.0, trim="-")
-    return text
+    return text.removesuffix(".") or text
 
 
 def header_key(name: object) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fil_theory.data.cells import as_text, interpret, is_date, is_number, note
-from fil_theory.data.labels import unify_labels, unlabelled
+from fil_theory.data.labels import MAX_CLASSES, unify_labels, unlabelled
 from fil_theory.data.names import check_distinct, level_key, match_names, require_names
 from fil_theory.errors import InputError, listing
 
@@ -70,7 +70,7 @@ def stack_stages(
         columns[name] = new[name].set_axis(rows[len(old) :]).reindex(rows)
 
     before, after = (set(map(level_key, labels.unique())) for labels in (old_labels, new_labels))
-    if before and after and not before & after:
+    if 0 < len(before) <= MAX_CLASSES and after and not before & after:
         raise InputError(
             f"the labels differ between the tables: {listing(sorted(before))} in the old, "
             f"{listing(sorted(after))} in the new"
@@ -96,6 +96,9 @@ def _join(old: pd.Series, new: pd.Series) -> pd.Series:
         return pd.concat([old, new], ignore_index=True)
     text = as_text(pd.concat([old.astype(object), new.astype(object)], ignore_index=True))
     if len(kinds) == 1:
+        spellings = text.cat.categories[:1000]
+        if len(set(map(level_key, spellings))) < len(spellings):
+            note(f"column {old.name!r}: categories that differ only in case or form were merged")
         return text
     joined = interpret(text.rename(old.name), "the two tables")
     typed, other = (old, new) if is_number(old) or is_date(old) else (new, old)
@@ -124,7 +127,7 @@ def locate_stages(
     else:
         new = _gap_block(missing)
     if rows is None:
-        rows = missing[:, new].all(axis=1) & new.any()
+        rows = np.asarray(missing[:, new].all(axis=1) & new.any())
     if rows.all():
         raise InputError("every row is a previous row: there are no current rows to learn from")
     return new, rows

@@ -57,7 +57,8 @@ def _ahead(
         table = _table(results, name, value)
         return [contrast(f"{a} - {b}", table[a] - table[b], above=-margin) for a, b in pairs]
 
-    test = f"Each paired difference in {value.replace('aauc', 'AAUC')}, averaged over the sets, is above {-margin + 0:g}."
+    figure, least = value.replace("aauc", "AAUC"), -margin or 0
+    test = f"Each paired difference in {figure}, averaged over the sets, is above {least:g}."
     return Claim(id, source, claim, in_print, test, check)
 
 
@@ -287,7 +288,8 @@ CLAIMS = [
         "section 4.2",
         "ILEAHE beats joint training on volkert.",
         "0.9654 against 0.9640",
-        "volkert was not available, and the claim rests on its unequal tasks, which pendigits lacks.",
+        "volkert was not available, and the claim rests on its unequal tasks, which "
+        "pendigits lacks.",
     ),
     Claim(
         "robust-to-order",
@@ -360,7 +362,8 @@ CLAIMS = [
         "section 4.5.3, Table 5",
         "The added losses cost little time.",
         "rows 7 to 9 take 0.90 to 0.97 of row 6's total",
-        "Each takes under 1.25 times as long (log 0.223). Our schedule has a fixed length, so faster convergence cannot show.",
+        "Each takes under 1.25 times as long (log 0.223). Our schedule has a fixed length, "
+        "so faster convergence cannot show.",
         _losses_are_cheap,
     ),
     Claim(
@@ -400,7 +403,8 @@ CLAIMS = [
         "section 4.7, Figure 8",
         "Shared features gather together, apart from the specific ones.",
         "a picture",
-        "Of five nearest neighbours, over 90% are from the same side, and the shared side mixes the tasks more.",
+        "Of five nearest neighbours, over 90% are from the same side, and the shared side "
+        "mixes the tasks more.",
         _features,
     ),
     _ahead(

@@ -60,7 +60,8 @@ def _always(results: Results, condition: str) -> list[Part]:
     met, everything = table[f"conditions.{condition}"], table.filter(like="conditions.").all(axis=1)
     text = f"true in {met.sum()} of {len(met)} runs ({met.mean():.0%})"
     if condition == "epsilon_at_most_threshold":
-        text += f"; all conditions in {everything.mean():.0%}, the conclusion in {table.conclusion.mean():.0%}"
+        text += f"; all conditions in {everything.mean():.0%}"
+        text += f", the conclusion in {table.conclusion.mean():.0%}"
     return [Fact(met.all(), text)]
 
 
@@ -153,7 +154,8 @@ CLAIMS = [
         "Theorem 3",
         "Eq. 14 bounds data reconstruction's risk, at the rate of n1 + n2 rows.",
         "fails with probability at most delta",
-        "A loss in [0, 1], n2 = 11, and a reconstruction that copies current rows, or ignores them.",
+        "A loss in [0, 1], n2 = 11, and a reconstruction that copies current rows, or "
+        "ignores them.",
         lambda _: (
             _refuted(counterexamples.theorem3(True)) + _refuted(counterexamples.theorem3(False))
         ),

@@ -40,7 +40,7 @@ def views(data_dir: str | None, old: str, new: str, seed: int) -> dict[str, Any]
 
 
 def tightness(data_dir: str | None, dataset: str, loss: str, seed: int) -> dict[str, Any]:
-    """Each strategy's bounds, and model reuse's certificates, beside their predictors' test errors."""
+    """Each strategy's bounds, and model reuse's certificates, beside the test errors."""
     trial = Trial.encode(*paper_split(*binary_set(dataset, data_dir), seed))
     figures: dict[str, Any] = {"n_current": (~trial.table[2]).sum()}
     models = {name: trial.fit(name, loss, seed) for name in STRATEGIES}
@@ -74,7 +74,8 @@ _VIEWS = list(MFEAT_VIEWS)
 EXPERIMENTS = [
     Experiment(
         "generalization-table2",
-        f"Table 2, Figures 3 and 5: 20 splits, 5 on covtype; the first half of the columns is old. {_LACUS}",
+        "Table 2, Figures 3 and 5: 20 splits, 5 on covtype; the first half of the columns "
+        f"is old. {_LACUS}",
         strategies,
         _repeated(20, 5, loss=LOSSES),
     ),

@@ -13,6 +13,7 @@ from fil_theory.experiments.runner import Experiment, every
 
 SETS = (*ILEAHE_SETS, "pendigits")
 SMALL_SETS = ("blastchar", "shrutime")
+THREE_SETS = (*SMALL_SETS, "shoppers")
 BOTH = ("ileahe-lwf", "ileahe-ewc")
 STRONG = ("joint", "pnn", "muc-ewc", *BOTH)
 GRIDS = {
@@ -46,7 +47,7 @@ def train(
 
 
 def map_features(data_dir: str | None, dataset: str, seed: int) -> dict[str, Any]:
-    """Figure 8: t-SNE of both sides' features, and what a row's nearest neighbours have in common."""
+    """Figure 8: t-SNE of both sides' features, and what nearest neighbours have in common."""
     import torch
     from sklearn.manifold import TSNE
     from sklearn.neighbors import NearestNeighbors
@@ -98,12 +99,12 @@ EXPERIMENTS = [
     ),
     Experiment(
         "ileahe-disjoint",
-        f"Disjoint protocol, default settings, short schedule, 4 seeds; {_STAND_IN}.",
+        f"Disjoint protocol, default settings, short schedule, 3 seeds; {_STAND_IN}.",
         train,
         every(
             dataset=SETS,
             method=(*STRONG, "ewc", "ablation-4", *PER_TASK_BASELINES),
-            seed=range(4),
+            seed=range(3),
             protocol=["disjoint"],
         ),
     ),
@@ -134,17 +135,17 @@ EXPERIMENTS = [
     ),
     Experiment(
         "ileahe-table6",
-        f"Paper protocol, short schedule, 2 seeds (the paper has 4); {_STAND_IN}.",
+        "Paper protocol, short schedule; three of the paper's six sets, 2 seeds of its 4.",
         train,
-        every(dataset=SETS, extractor=("rnn", "mlp"), method=STRONG, seed=range(2)),
+        every(dataset=THREE_SETS, extractor=("rnn", "mlp"), method=STRONG, seed=range(2)),
     ),
     Experiment(
         "ileahe-figure5",
-        "Three task orders and four attribute draws (the paper has ten), one seed, five binary sets.",
+        "Three task orders and four attribute draws (the paper has ten), one seed, three sets.",
         train,
-        every(dataset=ILEAHE_SETS, method=STRONG, seed=[0])
-        + every(dataset=ILEAHE_SETS, order=(1, 2), method=STRONG, seed=[0])
-        + every(dataset=ILEAHE_SETS, draw=(7, 8, 9), method=STRONG, seed=[0]),
+        every(dataset=THREE_SETS, method=STRONG, seed=[0])
+        + every(dataset=THREE_SETS, order=(1, 2), method=STRONG, seed=[0])
+        + every(dataset=THREE_SETS, draw=(7, 8, 9), method=STRONG, seed=[0]),
     ),
     Experiment(
         "ileahe-figure7",

@@ -1,4 +1,4 @@
-"""An experiment is a list of small seeded jobs. Finished jobs are cached, so a killed run resumes."""
+"""An experiment is a list of small seeded jobs. Finished ones are cached, so a run can resume."""
 
 import hashlib
 import json

@@ -74,7 +74,8 @@ EXPERIMENTS = [
     ),
     Experiment(
         "generalization-factors",
-        "Table 1's factors, each varied alone around n1 = 400, n2 = 100; 40 draws a level, half for each loss.",
+        "Table 1's factors, each varied alone around n1 = 400, n2 = 100; 40 draws a level, "
+        "half for each loss.",
         coverage,
         [
             job

@@ -9,7 +9,7 @@ from fil_theory.linear.problem import Problem, Solutions
 
 
 def solve_with_cvxpy(problem: Problem, penalties: np.ndarray) -> Solutions:
-    """Solve each grid point with Clarabel. The gap is its tolerance, or infinite if it fell short."""
+    """Solve each grid point with Clarabel. The gap is its tolerance, or infinite if short."""
     units = np.maximum(np.abs(problem.X).max(axis=0), 1.0)  # a change of variables only
     step, intercept = cp.Variable(len(units)), cp.Variable()
     scores = (problem.X / units) @ step + problem.X @ problem.c + intercept

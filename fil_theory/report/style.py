@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-# Methods that share a colour never share a figure without also differing in marker.
+# There are more methods than safe colours, so each also has a marker of its own.
 _STYLES = {
     "feature_tailoring": ("Feature tailoring", "#DDAA33", "s"),
     "data_adaption": ("Data adaption", "#88CCEE", "^"),
@@ -28,13 +28,31 @@ _STYLES = {
     "muc-lwf": ("MUC-LwF", "#33BBEE", ">"),
     "logistic": ("Logistic per task", "#663333", "8"),
 }
+_STYLES |= {
+    name: (name, colour, marker)
+    for name, colour, marker in (
+        ("test error", "#000000", "o"),
+        ("hold-out", "#009988", "s"),
+        ("PAC-Bayes, informed", "#33BBEE", "^"),
+        ("PAC-Bayes", "#0077BB", "v"),
+        ("Theorem 2, valid", "#EE7733", "D"),
+        ("Theorem 2, printed", "#CC3311", "X"),
+    )
+}
 _STYLES |= {"boosted-trees": _STYLES["boosted_trees"], "ileahe": _STYLES["ileahe-ewc"]}
 
 RC: Any = {
-    "font.size": 9, "axes.titlesize": 10, "axes.spines.top": False, "axes.spines.right": False,
-    "axes.grid": True, "grid.alpha": 0.25, "legend.frameon": False, "text.parse_math": False,
-    "svg.fonttype": "none", "svg.hashsalt": "fil_theory", "lines.markersize": 5,
-}  # fmt: skip
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fil_theory",
+    "lines.markersize": 5,
+}
 
 
 def look(method: str) -> dict[str, Any]:

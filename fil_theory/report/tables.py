@@ -84,7 +84,8 @@ def certificate_sentence(result: dict[str, Any]) -> str:
         return "There are too few rows for a certificate."
     saved = " It is saved as certified.fil." if result["shipped"] else ""
     return (
-        f"Certificate: with {found['confidence']:.0%} confidence, the error rate on future rows like "
+        f"Certificate: with {found['confidence']:.0%} confidence, the error rate on future "
+        "rows like "
         f"the current ones is at most {found['error_at_most']:.1%} ({found['errors']:,} errors in "
         f"{found['rows']:,} unseen rows). The certified model is {found['model']}.{saved}"
     )

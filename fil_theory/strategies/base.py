@@ -113,7 +113,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
         return np.outer([point["alpha"] for point in grid], np.ones(len(new)))
 
     def fit(self, X: ArrayLike, y: ArrayLike, previous: ArrayLike | None = None) -> Self:
-        """Fit on both stages. Without the mask, previous rows are those lacking all new features."""
+        """Fit on both stages. Without the mask, previous rows are those lacking new features."""
         for name, choices in (("loss", LOSSES), ("solver", ("auto", "cvxpy"))):
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} must be one of {choices}; got {getattr(self, name)!r}")
@@ -166,7 +166,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
 
     def _folds(self, data: Staged) -> list[Fold]:
         if self.cv is None or isinstance(self.cv, int | np.integer):
-            wanted = StageKFold(5 if self.cv is None else self.cv).n_splits
+            wanted = StageKFold(5 if self.cv is None else int(self.cv)).n_splits
             folds = default_folds(data.y, data.previous, wanted, self.random_state)
             if len(folds) < wanted:
                 outcome = f"using {len(folds)}" if folds else "taking the middle of the grid"
@@ -222,7 +222,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
             scores = [auc(positive, row) for row in products]
         else:
             scorer, trial, scores = check_scoring(self, self.scoring), copy.copy(self), []
-            vars(trial).pop("feature_names_in_", None)
+            trial.__dict__.pop("feature_names_in_", None)
             for coef, intercept in zip(path.coef, path.intercept, strict=True):
                 trial._adopt(design, coef, intercept)
                 scores.append(scorer(trial, data.X[test], self.classes_[positive.astype(int)]))
@@ -256,7 +256,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
         self._held_out = rows, logits
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """X @ coef_ + intercept_, with gaps filled by training means. Every row counts as current."""
+        """X @ coef_ + intercept_, with training means in the gaps. Every row counts as current."""
         check_is_fitted(self, "coef_")
         X = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
         return np.where(np.isnan(X), self._fill, X) @ self.coef_[0] + self.intercept_[0]

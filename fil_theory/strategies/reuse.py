@@ -1,7 +1,7 @@
 """Strategy 3: learn from the current rows, staying close to the previous model."""
 
 import warnings
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -26,7 +26,7 @@ from fil_theory.strategies.base import (
 class KeepsPreviousModel:
     """`clone` would unfit a model that is passed as a parameter; this passes it on as it is."""
 
-    def __sklearn_clone__(self: Any) -> Self:
+    def __sklearn_clone__(self: Any) -> Any:
         settings = self.get_params(deep=False)
         previous_model = settings.pop("previous_model")
         return type(self)(**clone(settings, safe=False), previous_model=previous_model)

@@ -1,0 +1,60 @@
+import subprocess
+import sys
+
+import pytest
+
+from fil_theory import compare, predict
+from fil_theory.deep import __main__ as deep
+
+
+def test_users_files_one_a_task(call, save, old_and_new, tmp_path):
+    pytest.importorskip("torch")
+    paths = save(*old_and_new)
+    run = call(
+        deep, *paths, "--target", "left", "--method", "MUC-EWC", "--out", tmp_path / "out", "--json"
+    )
+    assert run.json["protocol"] == "disjoint" and [len(row) for row in run.json["auc_matrix"]] == [
+        1,
+        2,
+    ]
+    assert "column-shuffled" in run.err
+    assert call(predict, tmp_path / "out/model.fil", paths[1]).out.count("\n") == 91
+
+
+def test_ileahe_as_a_rival(call, save, old_and_new, customers):
+    pytest.importorskip("torch")
+    old, new, test = save(*old_and_new, customers(300, 7))
+    result = call(compare, old, new, "--target", "left", "--test", test, "--deep", "--json").json
+    assert result["results"]["ileahe"]["auc"]["low"] > 0.6
+
+
+@pytest.mark.parametrize("method", ["logistic", "boosted-trees"])
+def test_per_task_baselines(call, method):
+    result = call(deep, "--dataset", "digits", "--method", method, "--json").json
+    assert result["aauc"] > 0.97 and result["forgetting"] == 0
+
+
+def without(modules, code):
+    block = f"import sys; sys.modules.update(dict.fromkeys({modules!r}))\n"
+    return subprocess.run([sys.executable, "-c", block + code], capture_output=True, text=True)
+
+
+def test_without_torch_the_error_says_how_to_install_it():
+    run = without(
+        ["torch"],
+        "from fil_theory.deep.__main__ import main\nsys.exit(main(['--dataset', 'digits']))",
+    )
+    assert run.returncode == 2 and "pip install" in run.stderr
+
+
+def test_deep_needs_no_solver_and_no_compiler():
+    pytest.importorskip("torch")
+    code = "from fil_theory.deep import ILEAHE\n"
+    code += "print(ILEAHE(random_state=0).learn_task([[0], [1]] * 9, [0, 1] * 9).predict([[1]]))"
+    assert without(["numba", "cvxpy", "ot", "lightgbm", "tqdm"], code).stdout == "[1]\n"
+
+
+@pytest.mark.parametrize("command", ["compare", "predict", "claims", "deep.__main__"])
+def test_help_needs_no_heavy_import(command):
+    run = without(["numpy", "torch"], f"from fil_theory.{command} import main\nmain(['--help'])")
+    assert run.returncode == 0 and run.stdout.startswith("usage:")

@@ -1,0 +1,89 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fil_theory import StageKFold, stack_stages
+from fil_theory.data import catalogue
+from fil_theory.data.catalogue import load_dataset
+from fil_theory.data.encoding import Encoder
+from fil_theory.data.splits import paper_split
+from fil_theory.data.stages import locate_stages
+from fil_theory.errors import DataWarning, InputError
+
+
+def test_stacking_is_by_name_and_the_file_decides_the_stage():
+    old = pd.DataFrame({"a": [1, 2], "gone": [0, 0], "y": ["no", "yes"]}, index=[7, 7])
+    new = pd.DataFrame({"Y": ["YES", None, "no"], "b": [np.nan, 1, 5], "A ": [3, 9, 4]})
+    with pytest.warns(DataWarning) as caught:
+        X, y, previous = stack_stages(old, new, "y")
+    np.testing.assert_array_equal(X, [[1, np.nan], [2, np.nan], [3, np.nan], [4, 5]])
+    assert list(y) == ["no", "yes", "yes", "no"] and list(previous) == [True, True, False, False]
+    assert any("'gone'" in str(each.message) for each in caught)
+
+
+def test_labels_that_differ_between_the_tables_are_refused():
+    with pytest.raises(InputError, match="labels differ"):
+        stack_stages(
+            pd.DataFrame({"a": [1, 2], "y": [0, 1]}), pd.DataFrame({"a": [1], "y": ["no"]}), "y"
+        )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_block_of_gaps_is_found_among_scattered_ones(seed):
+    random = np.random.default_rng(seed)
+    missing, previous = random.random((300, 8)) < 0.03, random.random(300) < 0.6
+    missing[np.ix_(previous, [1, 5, 6])] = True
+    new, found = locate_stages(missing, None, None, None)
+    assert list(np.flatnonzero(new)) == [1, 5, 6] and (found == missing[:, new].all(axis=1)).all()
+    assert not locate_stages(random.random((300, 8)) < 0.01, None, None, None)[1].any()
+
+
+def test_folds_test_each_current_row_once_and_no_previous_row(staged):
+    X, y, previous = staged
+    for folds in (StageKFold().split(X, y), StageKFold().split(np.nan_to_num(X), y, previous)):
+        trains, tests = zip(*folds, strict=True)
+        assert sorted(np.concatenate(tests)) == list(range(120, 200))
+        assert all(previous[train].sum() == 120 for train in trains)
+        assert np.ptp([(y[test] > 0).sum() for test in tests]) <= 1
+
+
+def test_rare_and_unseen_categories_share_a_code():
+    encoder = Encoder.fit(pd.DataFrame({"c": ["a", "b", "c"] * 4 + ["rare", None, None]}))
+    matrix = encoder.transform(pd.DataFrame({"C": ["B ", "rare", "unseen", None]}))
+    assert matrix.tolist() == [[0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1]]
+
+
+def test_the_papers_split():
+    X, y = load_dataset("breast_cancer")
+    train, test = paper_split(X, y.to_numpy(), 0)
+    assert (len(test.y), train.previous.sum(), (~train.previous).sum()) == (143, 284, 142)
+    assert train.new_features == list(X.columns[15:]) and not set(train.X.index) & set(test.X.index)
+    assert (train.X[train.new_features].isna().all(axis=1) == train.previous).all()
+
+
+def test_ivsj_is_two_letters(tmp_path):
+    pd.DataFrame({"x": range(4), "class": list("AIJI")}).to_csv(
+        tmp_path / "letter.csv.gz", index=False
+    )
+    X, y = load_dataset("ivsj", tmp_path)
+    assert list(X.x) == [1, 2, 3] and list(y) == list("IJI")
+
+
+def test_a_download_is_brought_to_our_columns_and_labels(monkeypatch):
+    data = pd.DataFrame([["'a b'"] * 16, ["?"] * 16]).add_prefix("V")
+    reply = SimpleNamespace(data=data, target=pd.Series(["1", "2"], dtype="category"))
+    monkeypatch.setattr(catalogue.datasets, "fetch_openml", lambda **_: reply)
+    X, y = load_dataset("bank")
+    assert X.job[0] == "a b" and pd.isna(X.job[1]) and list(y) == ["no", "yes"]
+
+
+@pytest.mark.parametrize("name", ["bank", "german"])
+def test_without_a_download_the_error_says_how_to_supply_the_file(name, monkeypatch):
+    def offline(**_):
+        raise OSError("offline")
+
+    monkeypatch.setattr(catalogue.datasets, "fetch_openml", offline)
+    with pytest.raises(InputError, match=f"{name}.csv.gz.*--data-dir"):
+        load_dataset(name)
