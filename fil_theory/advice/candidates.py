@@ -36,12 +36,15 @@ class Member:
 
 
 class MeanImputation(LinearStrategy):
-    """All rows and all features, with means in the gaps."""
+    """All rows and all features, with means in the gaps and an indicator of the previous rows."""
 
     def _design(self, data: Staged, rows: np.ndarray) -> Design:
-        scaler = Scaler.fit(data.X, rows)
-        problem = Problem(scaler.transform(data.X, rows), data.y[rows], self.loss)
-        return Design(problem, scaler, rows, slice(None))
+        scaler, previous = Scaler.fit(data.X, rows), data.previous[rows]
+        X = np.c_[scaler.transform(data.X, rows), previous / (previous.std() or 1)]
+        return Design(Problem(X, data.y[rows], self.loss), scaler, rows, slice(None))
+
+    def _penalties(self, grid: list[dict[str, float]], new: np.ndarray) -> np.ndarray:
+        return super()._penalties(grid, np.append(new, True))
 
 
 @dataclass(frozen=True)
@@ -104,22 +107,17 @@ class Panel:
     def recipe(self, name: str) -> Callable[[], Member]:
         """How to fit a candidate that depends on no other."""
         if name in STRATEGIES:
-            return lambda: self._linear(STRATEGIES[name](loss=self.loss), self.data.X)
+            return lambda: self._linear(STRATEGIES[name](loss=self.loss))
         return getattr(self, f"_{name}")
 
-    def _linear(self, model: LinearStrategy, X: np.ndarray) -> Member:
+    def _linear(self, model: LinearStrategy) -> Member:
         model.set_params(new_features=np.flatnonzero(self.data.new), cv=self.folds)
-        with memory_turn(X):
-            model.fit(X, self.data.y, previous=self.data.previous)
+        with memory_turn(self.data.X):
+            model.fit(self.data.X, self.data.y, previous=self.data.previous)
         return Member(Linear.of(model), model._held_out[1])
 
     def _mean_imputation(self) -> Member:
-        """The indicator of previous rows is 0 on every row to be predicted, so it is not kept."""
-        with memory_turn(self.data.X):
-            member = self._linear(MeanImputation(), np.c_[self.data.X, self.data.previous])
-        assert isinstance(member.scorer, Linear)
-        coef, intercept, fill = member.scorer.coef, member.scorer.intercept, member.scorer.fill
-        return replace(member, scorer=Linear(coef[:-1], intercept, fill[:-1]))
+        return self._linear(MeanImputation())
 
     def _boosted_trees(self) -> Member:
         trees, scores = fit_trees(self.data.X, self.data.y, self.folds, self.seed)
@@ -127,7 +125,8 @@ class Panel:
 
     def _old_trees(self) -> tuple[Member, np.ndarray]:
         old = np.flatnonzero(~self.data.new)
-        trees, scores = fit_trees(self.data.X.take(old, axis=1), self.data.y, self.folds, self.seed)
+        X, current = self.data.X.take(old, axis=1), np.flatnonzero(~self.data.previous)
+        trees, scores = fit_trees(X, self.data.y, self.folds, self.seed, wanted=current)
         return Member(OnColumns(old, trees), scores[self._tested]), scores
 
     def _filled_trees(self) -> Member:

@@ -1,8 +1,9 @@
 """Threads take turns at the steps that copy a large table, so more jobs need no more memory."""
 
+import ctypes
 import threading
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -10,5 +11,13 @@ _LARGE = 100 * 2**20  # bytes
 _TURN = threading.RLock()
 
 
-def memory_turn(table: np.ndarray) -> AbstractContextManager[Any]:
-    return _TURN if table.nbytes > _LARGE else nullcontext()
+@contextmanager
+def memory_turn(table: np.ndarray) -> Iterator[None]:
+    if table.nbytes <= _LARGE:
+        yield
+        return
+    with _TURN:
+        # glibc keeps the many small blocks that parsing freed, and no large copy can reuse them.
+        with suppress(AttributeError, OSError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)
+        yield

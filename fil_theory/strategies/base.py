@@ -42,7 +42,10 @@ class Staged:
 
 @dataclass(frozen=True)
 class Design:
-    """A strategy's problem on some rows, and the way back to the input's columns and units."""
+    """A strategy's problem on some rows, and the way back to the input's columns and units.
+
+    The problem may end in further columns, which must be 0 on current rows.
+    """
 
     problem: Problem
     scaler: Scaler
@@ -215,7 +218,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
         penalties = self._penalties(grid, data.new[design.columns])
         path = solve_path(design.problem, penalties, self.solver)
         X = np.ascontiguousarray(data.X[test][:, design.columns])
-        products = path.coef @ design.scaler.transform(X, np.arange(len(test))).T
+        products = path.coef[:, : X.shape[1]] @ design.scaler.transform(X, np.arange(len(test))).T
         decisions = products + path.intercept[:, None]
         positive = data.y[test] > 0
         if self.scoring == "roc_auc":
@@ -231,6 +234,7 @@ class LinearStrategy(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, design: Design, coef: np.ndarray, intercept: float) -> None:
         self.coef_, self._fill = np.zeros((1, self.n_features_in_)), np.zeros(self.n_features_in_)
+        coef = coef[: len(design.scaler.scale)]
         self.coef_[0, design.columns], intercept = design.scaler.to_input_units(coef, intercept)
         self._fill[design.columns] = design.scaler.fill
         self.intercept_, self._slope = np.array([intercept]), 1.0

@@ -124,6 +124,6 @@ def test_out_of_fold_scores_know_nothing_of_their_own_labels():
     random = np.random.default_rng(0)
     X, y = random.standard_normal((1500, 5)), random.choice([-1.0, 1.0], 1500)
     folds = default_folds(y, np.zeros(1500, dtype=bool), 3, 0, most=700)
-    trees, scores = fit_trees(X, y, folds, 0)
+    trees, scores = fit_trees(X, y, folds, 0, wanted=np.arange(1500))
     assert (scores != 0).all() and abs(roc_auc_score(y, scores) - 0.5) < 0.05
     assert roc_auc_score(y, trees.logit(X)) > 0.7

@@ -1,0 +1,82 @@
+"""What a release promises: its interface only grows, and its files keep opening."""
+
+import importlib
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fil_theory
+from fil_theory import bounds, load_model
+from fil_theory.experiments.study import Results
+from fil_theory.report.terminal import comparison_text
+from fil_theory.storage import FORMAT_VERSION, read_json
+
+FIXTURES = Path(__file__).with_name("fixtures")
+PINNED = json.loads((FIXTURES / "interface.json").read_text())
+FORMATS = [FIXTURES / f"format-{version}" for version in range(1, FORMAT_VERSION + 1)]
+
+
+def test_nothing_is_exported_unpinned():
+    exported = {*fil_theory.__all__, *(f"bounds.{name}" for name in bounds.__all__)}
+    assert {f"fil_theory.{name}" for name in exported} <= set(PINNED["python"])
+
+
+@pytest.mark.parametrize(("name", "pinned"), PINNED["python"].items())
+def test_arguments_keep_their_names_order_and_defaults(name, pinned):
+    if ".deep." in name:
+        pytest.importorskip("torch")
+        importlib.import_module("fil_theory.deep")
+    target = fil_theory
+    for part in name.split(".")[1:]:
+        target = getattr(target, part)
+    parameters = inspect.signature(target).parameters.values()
+    now = [str(each.replace(annotation=each.empty)) for each in parameters]
+    assert now[: len(pinned)] == pinned and all("=" in extra for extra in now[len(pinned) :])
+
+
+@pytest.mark.parametrize(("command", "flags"), PINNED["flags"].items())
+def test_flags_stay(command, flags):
+    usage = importlib.import_module(command)._parser().format_help()
+    assert set(flags) <= set(usage.replace(",", " ").split())
+
+
+def keys(value, prefix=""):
+    if isinstance(value, list):
+        return set().union(*(keys(item, prefix) for item in value))
+    if not isinstance(value, dict):
+        return {prefix}
+    return {prefix}.union(*(keys(item, f"{prefix}/{key}") for key, item in value.items()))
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("command", ["compare", "deep.__main__", "claims"])
+def test_json_keys_stay(folder, command, capsys, tmp_path):
+    if command.startswith("deep"):
+        pytest.importorskip("torch")
+    table = [folder / "old.csv", folder / "new.csv", "--target", "left", "--out", tmp_path]
+    arguments = [*map(str, table if command != "claims" else []), "--json"]
+    assert importlib.import_module(f"fil_theory.{command}").main(arguments) == 0
+    stored = read_json(folder / f"{command.partition('.')[0]}.json")
+    assert keys(stored) <= keys(json.loads(capsys.readouterr().out))
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("kind", ["auto", "deep"])
+def test_stored_models_predict_what_they_did(folder, kind):
+    if kind == "deep":
+        pytest.importorskip("torch")
+    expected = json.loads((folder / "probabilities.json").read_text())[kind]
+    rows = pd.read_csv(folder / "new.csv")[: len(expected)]
+    np.testing.assert_allclose(
+        load_model(folder / f"{kind}.fil").predict_proba(rows), expected, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_stored_results_open(folder):
+    assert "new columns help" in comparison_text(read_json(folder / "compare.json"))
+    assert Results(folder)["generalization-figure2"].rows.tolist() == [15, 15]
