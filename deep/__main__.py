@@ -74,6 +74,8 @@ def _learn(arguments: argparse.Namespace, warnings: list[str]) -> None:
                 note(f"{path}: dropped column {name!r}: {reason}")
             tables[f"{path} (task {at})"] = X.drop(columns=list(useless)), y.to_numpy()
         tasks = table_tasks(tables, arguments.seed, protocol == "disjoint")
+    if (fewest := min(len(task.test[1]) for task in tasks)) < 100:
+        note(f"a task has only {fewest} test rows, so its AUC is very uncertain")
     if tuned_for:
         note(
             "the paper protocol's tasks share rows, and the authors tuned its settings on test rows"

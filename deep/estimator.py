@@ -107,7 +107,7 @@ class ILEAHE:
         classes, labels = encode_classes(y)
         if len(labels) != len(frame):
             raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
-        if isinstance(validation, float):
+        if isinstance(validation, int | float):
             rest, held = hold_out(labels, validation, np.random.default_rng(self._entropy + task))
             held, rest = held[:_VALIDATION_ROWS], np.r_[rest, held[_VALIDATION_ROWS:]]
             validation = (frame.iloc[held], classes[labels[held]]) if len(held) else None

@@ -54,8 +54,6 @@ def catalogue_tasks(
     """
     X, labels = load_dataset(name, data_dir)
     X = X.astype(dict.fromkeys(CATALOGUE[name].coded.split(), "category"))
-    for column in CATALOGUE[name].coded.split():
-        X[column] = X[column].cat.rename_categories(lambda code: f"code {level_key(code)}")
     y, classes = labels.to_numpy(), labels.unique()
     if len(classes) > 2:
         X = X.loc[:, X.nunique() > 1]

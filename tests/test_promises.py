@@ -35,7 +35,9 @@ def test_arguments_keep_their_names_order_and_defaults(name, pinned):
         target = getattr(target, part)
     parameters = inspect.signature(target).parameters.values()
     now = [str(each.replace(annotation=each.empty)) for each in parameters]
-    assert now[: len(pinned)] == pinned and all("=" in extra for extra in now[len(pinned) :])
+    assert now[: len(pinned)] == pinned and all(
+        "=" in extra or "*" in extra for extra in now[len(pinned) :]
+    )
 
 
 @pytest.mark.parametrize(("command", "flags"), PINNED["flags"].items())

@@ -1,5 +1,6 @@
 """All of `compare`, apart from its command line: one table in; a result and two models out."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -79,7 +80,8 @@ def compare_stages(
     n_current = int((~stages.previous).sum())
     evaluator = Evaluator(classes, positive, request.loss, request.seed, request.deep, request.save)
     test = _read_test(request.test, target, encoder, classes, stages) if request.test else None
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "dropped column")  # by a fit on part of the rows only
         side_jobs: dict[str, Callable[[], Any]] = {}
         if positive is not None:
             side_jobs["theory"] = partial(

@@ -58,6 +58,11 @@ def is_date(column: pd.Series) -> bool:
     return column.dtype.kind == "M"
 
 
+def is_category(column: pd.Series) -> bool:
+    """Whether a column is typed as categories, and so must not be read as anything else."""
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
 def as_text(column: pd.Series) -> pd.Series:
     """A categorical of trimmed text, in order of first appearance; blank cells are NaN."""
     try:

@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fil_theory.data.cells import as_text, interpret, is_date, is_number, looks_like_dates, note
+from fil_theory.data.cells import (
+    as_text,
+    interpret,
+    is_category,
+    is_date,
+    is_number,
+    looks_like_dates,
+    note,
+)
 from fil_theory.data.names import check_distinct, header_key, level_key, require_names
 from fil_theory.errors import InputError, listing
 
@@ -78,7 +86,8 @@ class Encoder:
         columns, dropped = [], {}
         for name in sorted(frame.columns, key=lambda name: (header_key(name), str(name))):
             new = name in new_features
-            cells = interpret(frame[name][current] if new else frame[name], "the table")
+            cells = frame[name][current] if new else frame[name]
+            cells = as_text(cells) if is_category(cells) else interpret(cells, "the table")
             if reason := _reason_to_drop(cells, cells if new else cells[current]):
                 dropped[str(name)] = reason
             else:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fil_theory.data.cells import as_text, interpret, is_date, is_number, note
+from fil_theory.data.cells import as_text, interpret, is_category, is_date, is_number, note
 from fil_theory.data.labels import MAX_CLASSES, unify_labels, unlabelled
 from fil_theory.data.names import check_distinct, level_key, match_names, require_names
 from fil_theory.errors import InputError, listing
@@ -99,7 +99,8 @@ def _join(old: pd.Series, new: pd.Series) -> pd.Series:
         spellings = text.cat.categories[:1000]
         if len(set(map(level_key, spellings))) < len(spellings):
             note(f"column {old.name!r}: categories that differ only in case or form were merged")
-        return text
+        settled = is_category(old) and is_category(new)
+        return text if settled else interpret(text.rename(old.name), "the two tables")
     joined = interpret(text.rename(old.name), "the two tables")
     typed, other = (old, new) if is_number(old) or is_date(old) else (new, old)
     if not (is_number(joined) or is_date(joined)) and typed.nunique() > 20:

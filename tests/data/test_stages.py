@@ -87,3 +87,10 @@ def test_without_a_download_the_error_says_how_to_supply_the_file(name, monkeypa
     monkeypatch.setattr(catalogue.datasets, "fetch_openml", offline)
     with pytest.raises(InputError, match=f"{name}.csv.gz.*--data-dir"):
         load_dataset(name)
+
+
+def test_declared_categories_stay_categories_and_raw_text_is_interpreted():
+    table = pd.DataFrame({"zone": pd.Categorical([1, 2, 3] * 2), "fee": ["$1", "$2", "?"] * 2})
+    with pytest.warns(DataWarning):
+        X, _, _ = stack_stages(table.assign(y=0), table.assign(y=[0, 1] * 3), "y")
+    assert [column.kind for column in Encoder.fit(X).columns] == ["number", "category"]
