@@ -16,7 +16,7 @@ from fil_theory.data.splits import later_half
 _CHILD = (
     "import re, runpy, sys\n"
     "try: runpy.run_module('fil_theory.compare', run_name='__main__')\n"
-    "finally: print(re.findall(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[0], file=sys.stderr)"
+    "finally: sys.stderr.write(re.findall(r'HWM:(.*)kB', open('/proc/self/status').read())[0])"
 )
 
 

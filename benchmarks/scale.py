@@ -5,6 +5,7 @@ imports, and includes the table; the limit is five times the float64 table, plus
 """
 
 import contextlib
+import importlib
 import io
 import multiprocessing
 import re
@@ -65,6 +66,8 @@ def prepare(task: str, rows: int, columns: int, folder: Path) -> Callable[[], An
 
 def measure(task: str, rows: int, columns: int, folder: Path) -> dict[str, Any]:
     prepare("bounds", 300, 4, folder)()  # load the compiled code and the lazy imports
+    for module in ("advice.candidates", "advice.comparison", "report.page"):
+        importlib.import_module(f"fil_theory.{module}")
     imports = megabytes("VmRSS")
     with threadpool_limits(1), (folder / "printed").open("w") as sink:
         work = prepare(task, rows, columns, folder)

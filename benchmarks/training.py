@@ -66,9 +66,14 @@ def measure(name: str, data_dir: str | None, device: str, patience: float) -> di
     except TimeoutError:
         outcome = f"stopped in task {len(slow.codecs) + 1} of 3"
     return {
-        "set": name, "step_ms": 1000 * ours, "plain_step_ms": 1000 * plain, "step_ratio": plain / ours,
-        "run_s": run, "run_ratio": (clock() - start) / run, "plain_run": outcome,
-    }  # fmt: skip
+        "set": name,
+        "step_ms": 1000 * ours,
+        "plain_step_ms": 1000 * plain,
+        "step_ratio": plain / ours,
+        "run_s": run,
+        "run_ratio": (clock() - start) / run,
+        "plain_run": outcome,
+    }
 
 
 if __name__ == "__main__":

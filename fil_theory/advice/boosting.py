@@ -7,34 +7,69 @@ import lightgbm
 import numpy as np
 
 from fil_theory.advice.memory import memory_turn
-from fil_theory.advice.scorers import Trees
+from fil_theory.advice.scorers import OnColumns, Scorer, Trees
 from fil_theory.data.folds import Fold
+from fil_theory.linear.scaling import Scaler
 from fil_theory.linear.scoring import log_loss
 
 _CHECK_EVERY, _PATIENCE = 15, 2
 _SMALL = {"learning_rate": 0.1, "num_leaves": 16}, 300  # the settings, and the most rounds
 _LARGE = {"learning_rate": 0.25, "num_leaves": 31}, 120
 _LARGE_FROM = 10_000  # rows
+_SCREENED = 200  # columns that the trees keep of a table with more columns than rows
 
 
-def _booster(X: np.ndarray, positive: np.ndarray, recipe: dict[str, Any]) -> lightgbm.Booster:
-    settings = {
-        **recipe,
-        "objective": "binary",
-        "min_data_in_leaf": int(np.clip(len(X) // 50, 2, 20)),
-        "min_data_in_bin": 1,
-        "max_bin": 63,
-        "lambda_l2": 1.0,
-        "feature_fraction": 0.7 if X.shape[1] > 3 else 1.0,
-        "feature_pre_filter": False,
-        "num_threads": 1,
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbosity": -1,
-    }
-    if X.shape[1] > 150:  # a tree needs only a sample of so many columns
-        settings["feature_fraction"] = 100 / X.shape[1]
-    return lightgbm.Booster(settings, lightgbm.Dataset(X, positive, params=settings))
+class _Growing:
+    """A LightGBM model in training, on one thread so that its result is reproducible."""
+
+    def __init__(self, X: np.ndarray, y: np.ndarray, recipe: dict[str, Any]) -> None:
+        self.columns = _telling_columns(X, y) if X.shape[1] > max(len(X), _SCREENED) else None
+        X = self._narrowed(X)
+        settings = {
+            **recipe,
+            "objective": "binary",
+            "min_data_in_leaf": int(np.clip(len(X) // 50, 2, 20)),
+            "min_data_in_bin": 1,
+            "max_bin": 63,
+            "lambda_l2": 1.0,
+            "feature_fraction": min(0.7, 100 / X.shape[1]) if X.shape[1] > 3 else 1.0,
+            "feature_pre_filter": False,
+            "num_threads": 1,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        self.booster = lightgbm.Booster(settings, lightgbm.Dataset(X, y > 0, params=settings))
+
+    def _narrowed(self, X: np.ndarray) -> np.ndarray:
+        return X if self.columns is None else X.take(self.columns, axis=1)
+
+    def grow(self, rounds: int) -> range:
+        """The rounds that were added: fewer than asked if no split was left to make."""
+        start = self.booster.current_iteration()
+        for _ in range(rounds):
+            self.booster.update()
+        return range(start, self.booster.current_iteration())
+
+    def scores(self, X: np.ndarray, rounds: range) -> np.ndarray:
+        if not rounds:
+            return np.zeros(len(X))
+        part = self._narrowed(X)
+        return np.asarray(
+            self.booster.predict(part, rounds.start, len(rounds), True, num_threads=1)
+        )
+
+    def scorer(self) -> Scorer:
+        trees = Trees(self.booster.model_to_string())
+        return trees if self.columns is None else OnColumns(self.columns, trees)
+
+
+def _telling_columns(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Those most correlated with the label, allowing for how many values each has."""
+    rows = np.arange(len(X))
+    standard, seen = Scaler.fit(X, rows).transform(X, rows), len(X) - np.isnan(X).sum(axis=0)
+    strength = np.abs(y @ standard) / np.sqrt(np.maximum(seen, 1))
+    return np.sort(np.argsort(-strength, kind="stable")[:_SCREENED])
 
 
 def fit_trees(
@@ -45,45 +80,34 @@ def fit_trees(
     training_rows: Callable[[np.ndarray], np.ndarray] | None = None,
     randomised: bool = False,
     wanted: np.ndarray | None = None,
-) -> tuple[Trees, np.ndarray]:
+) -> tuple[Scorer, np.ndarray]:
     """Trees on all rows, and scores from trees that never saw the scored row.
 
     The folds' test rows are scored, and so are the `wanted` rows that the folds leave out.
     `training_rows(rows)` replaces X[rows] in training. `randomised` draws each split's threshold,
     which smooths the model.
     """
-    positive, take = y > 0, training_rows or X.__getitem__
+    take = training_rows or X.__getitem__
     recipe, most_rounds = _SMALL if len(X) < _LARGE_FROM else _LARGE
     recipe = {**recipe, "seed": seed, "extra_trees": randomised}
-    boosters = [_booster(take(train), positive[train], recipe) for train, _ in folds]
+    trials = [(_Growing(take(train), y[train], recipe), X[test]) for train, test in folds]
     tested = np.concatenate([test for _, test in folds])
-    tests, running = [X[test] for _, test in folds], np.zeros(len(tested))
-    best_loss, best_rounds, scores = np.inf, 0, np.zeros(len(y))
+    best_loss, best_rounds, running, scores = np.inf, 0, np.zeros(len(tested)), np.zeros(len(y))
     for rounds in range(_CHECK_EVERY, most_rounds + 1, _CHECK_EVERY):
-        running += np.concatenate([_grow(*pair) for pair in zip(boosters, tests, strict=True)])
-        loss = log_loss(positive[tested], running)
+        running += np.concatenate(
+            [each.scores(rows, each.grow(_CHECK_EVERY)) for each, rows in trials]
+        )
+        loss = log_loss(y[tested] > 0, running)
         if loss < best_loss * (1 - 1e-3):
             best_loss, best_rounds, scores[tested] = loss, rounds, running
         elif rounds >= best_rounds + _PATIENCE * _CHECK_EVERY:
             break
     outside = np.setdiff1d([] if wanted is None else wanted, tested)
-    for rows in np.array_split(outside, 1 + len(outside) // 50_000) if len(outside) else []:
-        scores[rows] = boosters[0].predict(
-            X[rows], num_iteration=best_rounds, raw_score=True, num_threads=1
-        )
-    del boosters
+    for start in range(0, len(outside), 50_000):
+        rows = outside[start : start + 50_000]
+        scores[rows] = trials[0][0].scores(X[rows], range(best_rounds))
+    del trials
     with memory_turn(X):
-        final = _booster(take(np.arange(len(y))) if training_rows else X, positive, recipe)
-    for _ in range(best_rounds):
-        final.update()
-    return Trees(final.model_to_string()), scores
-
-
-def _grow(booster: lightgbm.Booster, X: np.ndarray) -> np.ndarray:
-    """Add some rounds, and return what they add to the scores of X."""
-    start = booster.current_iteration()
-    for _ in range(_CHECK_EVERY):
-        booster.update()
-    if booster.current_iteration() == start:  # no split was left to make
-        return np.zeros(len(X))
-    return np.asarray(booster.predict(X, start_iteration=start, raw_score=True, num_threads=1))
+        final = _Growing(take(np.arange(len(y))) if training_rows else X, y, recipe)
+    final.grow(best_rounds)
+    return final.scorer(), scores

@@ -183,6 +183,8 @@ def describe_column(cells: pd.Series, new: bool = False) -> Column:
 
 
 def _reason_to_drop(cells: pd.Series, current: pd.Series) -> str | None:
+    if is_number(cells) and _plainly_useful(current.to_numpy()):
+        return None
     values = cells.dropna()
     if current.isna().all():
         return "empty" if values.empty else "empty in every current row"
@@ -205,6 +207,12 @@ def _reason_to_drop(cells: pd.Series, current: pd.Series) -> str | None:
     if is_number(values) and _is_numeric_id(current.dropna()):
         return "an identifier: whole numbers, a different one in each row"
     return None
+
+
+def _plainly_useful(values: np.ndarray) -> bool:
+    """A shortcut for wide tables: three different fractions rule out every reason to drop."""
+    head = values[:50]
+    return len(set(head[head % 1 > 0].tolist())) >= _LEAST_VALUES
 
 
 def _is_numeric_id(values: pd.Series) -> bool:

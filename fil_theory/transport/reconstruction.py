@@ -9,20 +9,29 @@ is h_i = f(x_i) + (P e)_i / (1 + lam). The plan uses labels, so reconstructed ro
 model but must never score one.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
+from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
 
 from fil_theory.transport.coupling import couple
 
 _RIDGE_GRID = np.logspace(-4, 2, 7)  # per row, and per unit of the features' mean variance
 _RIDGE_ROWS = 100_000
+_WIDE = 200
 
 
-def conditional_mean(old: np.ndarray, new: np.ndarray) -> RidgeCV:
+def conditional_mean(old: np.ndarray, new: np.ndarray) -> Any:
     """The regression f, its penalty chosen by leave-one-out error."""
     old, new = (part[:: 1 + len(part) // _RIDGE_ROWS] for part in (old, new))
-    return RidgeCV(_RIDGE_GRID * len(old) * (old.var(axis=0).mean() or 1)).fit(old, new)
+    ridge = RidgeCV(_RIDGE_GRID * len(old) * (old.var(axis=0).mean() or 1))
+    if old.shape[1] > max(len(old), _WIDE) and old.var(axis=0).any():
+        # The same fit in the span of the rows, without a coefficient for each pair of columns.
+        return make_pipeline(PCA(svd_solver="full"), ridge).fit(old, new)
+    return ridge.fit(old, new)
 
 
 def class_plan(

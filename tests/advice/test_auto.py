@@ -127,3 +127,11 @@ def test_out_of_fold_scores_know_nothing_of_their_own_labels():
     trees, scores = fit_trees(X, y, folds, 0, wanted=np.arange(1500))
     assert (scores != 0).all() and abs(roc_auc_score(y, scores) - 0.5) < 0.05
     assert roc_auc_score(y, trees.logit(X)) > 0.7
+
+
+def test_trees_find_the_telling_column_of_a_wide_table():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((400, 600))
+    y = np.sign(X[:, 555])
+    trees, _ = fit_trees(X[:100], y[:100], default_folds(y[:100], np.zeros(100, bool), 3, 0), 0)
+    assert len(trees.columns) == 200 and roc_auc_score(y[100:], trees.logit(X[100:])) > 0.95

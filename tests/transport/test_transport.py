@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from fil_theory.transport import coupling
+from fil_theory.transport import coupling, reconstruction
 from fil_theory.transport.coupling import couple
 from fil_theory.transport.reconstruction import class_plan, conditional_mean, reconstruct
 
@@ -65,3 +65,12 @@ def test_the_reconstruction_minimises_its_objective(weight):
     np.testing.assert_allclose(ours.ravel(), h.value, atol=1e-6)
     limit = reconstruct(previous, previous_y, current, new, current_y, np.inf)
     np.testing.assert_allclose(limit.ravel(), mean)
+
+
+def test_the_wide_regression_is_the_plain_one(monkeypatch):
+    previous, current = samples(5, 20, d=300)
+    wide = conditional_mean(current, current[:, :3] ** 2).predict(previous)
+    monkeypatch.setattr(reconstruction, "_WIDE", 10**6)
+    np.testing.assert_allclose(
+        wide, conditional_mean(current, current[:, :3] ** 2).predict(previous)
+    )
