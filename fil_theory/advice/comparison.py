@@ -180,12 +180,12 @@ def _run(
     jobs: list[Any], side_jobs: dict[str, Callable[[], Any]], n_jobs: int | None
 ) -> tuple[list[Outcome], dict[str, Any]]:
     """Threads suffice, as the solvers, LightGBM and POT all release the interpreter's lock."""
-    every = [*jobs, *side_jobs.values()]
+    every = [*side_jobs.values(), *jobs]  # the longest first
     running = Parallel(n_jobs, prefer="threads", return_as="generator")(
         delayed(job)() for job in every
     )
     done = list(progress(running, len(every), "comparing"))
-    return done[: len(jobs)], dict(zip(side_jobs, done[len(jobs) :], strict=True))
+    return done[len(side_jobs) :], dict(zip(side_jobs, done, strict=False))
 
 
 def _positive_class(classes: np.ndarray, wanted: str | None) -> int | None:

@@ -151,12 +151,14 @@ def generalization_figure5(results: Results) -> Figure:
         )
     left.set_xticks(range(len(quartiles)), quartiles.index, rotation=30)
     left.set(yscale="log", ylabel="median and quartiles")
-    right.scatter(table.threshold, table.epsilon.clip(lower=1e-5), 8, "#332288", alpha=0.5)
+    right.scatter(
+        table.threshold.clip(lower=0.01), table.epsilon.clip(lower=1e-5), 8, "#332288", alpha=0.5
+    )
     right.axline((0.1, 0.1), (1, 1), color="#777777", linewidth=1)
     right.set(
         xscale="log",
         yscale="log",
-        xlabel="Δ",
+        xlabel="Δ (at least 0.01)",
         ylabel="ε (at least 1e-5)",
         title="The paper: every run is below the line",
     )
