@@ -65,9 +65,10 @@ def _from_two_files(
     if missing := [name for name in drop if name not in found[0] | found[1]]:
         raise InputError(f"neither file has a column {listing(missing)} to drop")
     dropped = dict.fromkeys(map(str, (found[1] | found[0]).values()), "by request")
-    old, new = (
-        table.drop(columns=list(names.values())) for table, names in zip(tables, found, strict=True)
-    )
+    for table, names in zip(tables, found, strict=True):
+        for name in names.values():
+            del table[name]
+    old, new = tables
     X, y, previous = stack_stages(old, new, target)
     gone = [name for name in old.columns if name not in X.columns and name != y.name]
     dropped |= dict.fromkeys(gone, "in the old file only")

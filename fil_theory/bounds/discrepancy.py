@@ -17,6 +17,7 @@ from fil_theory.transport.coupling import couple
 
 _STARTS, _STEPS, _ASCENT_ROWS = 12, 50, 4000
 _EXACT_PAIRS = 2_000_000
+_CHUNK_CELLS = 500_000
 
 
 class Interval(NamedTuple):
@@ -81,14 +82,17 @@ def _transport_bound(P: np.ndarray, Q: np.ndarray, mass: np.ndarray) -> tuple[fl
     S^2 = (sum p |d|) * the top eigenvalue of sum p d d' / |d|.
     """
     plan = couple(P, Q, mass, "euclidean", _EXACT_PAIRS).tocoo()
-    cost, spread = 0.0, np.zeros((P.shape[1],) * 2 if P.shape[1] <= plan.nnz else (0, P.shape[1]))
-    wide = not len(spread)
-    for part in np.array_split(np.arange(plan.nnz), 1 + plan.nnz // 20_000):
+    cost, wide = 0.0, P.shape[1] > plan.nnz
+    spread = np.empty((plan.nnz, P.shape[1])) if wide else np.zeros((P.shape[1],) * 2)
+    for part in np.array_split(np.arange(plan.nnz), 1 + plan.nnz * P.shape[1] // _CHUNK_CELLS):
         differences = P[plan.row[part]] - Q[plan.col[part]]
         lengths = np.linalg.norm(differences, axis=1)
         cost += plan.data[part] @ lengths
         differences *= np.sqrt(plan.data[part] / np.maximum(lengths, 1e-300))[:, None]
-        spread = np.vstack([spread, differences]) if wide else spread + differences.T @ differences
+        if wide:
+            spread[part] = differences
+        else:
+            spread += differences.T @ differences
     values, vectors = np.linalg.eigh(spread @ spread.T if wide else spread)
     direction = spread.T @ vectors[:, -1] if wide else vectors[:, -1]
     drift = np.linalg.norm(mass @ P - Q.mean(axis=0))

@@ -135,9 +135,9 @@ def _printed(
     if mixing is None:
         return bound
     (share, mass), old = mixing, data.previous
-    low, high = y_discrepancy(
-        X[old], y[old], X[~old], y[~old], radius=radius, loss=model.loss, weights=mass
-    )
+    samples = X[old], y[old], X[~old], y[~old]
+    del problem, X  # as large as the samples
+    low, high = y_discrepancy(*samples, radius=radius, loss=model.loss, weights=mass)
     risk = share * (mass @ losses[old]) + (1 - share) * losses[~old].mean()
     return replace(
         bound, empirical_risk=float(risk), discrepancy=Interval(share * low, share * high)

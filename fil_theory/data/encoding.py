@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ from fil_theory.errors import InputError, listing
 MAX_LEVELS = 64  # per column; rarer categories are pooled
 _LEAST_VALUES = 3
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|key|index|no|nr|number|code))$|[a-z](Id|ID|Number)$")
+_BLOCK_CELLS = 500_000
 _LARGEST = 1e150  # squares must not overflow
 
 
@@ -83,9 +84,12 @@ class Encoder:
         check_distinct(frame.columns, "the table")
         current = np.ones(len(frame), dtype=bool) if previous is None else ~previous
         new_features = set(new_features)
-        columns, dropped = [], {}
+        columns, dropped, plain = [], {}, _plain_measurements(frame, current)
         for name in sorted(frame.columns, key=lambda name: (header_key(name), str(name))):
             new = name in new_features
+            if name in plain:
+                columns.append(Column(str(name), "number", new))
+                continue
             cells = frame[name][current] if new else frame[name]
             cells = as_text(cells) if is_category(cells) else interpret(cells, "the table")
             if reason := _reason_to_drop(cells, cells if new else cells[current]):
@@ -112,17 +116,27 @@ class Encoder:
         """The mask of encoded columns that come from new features."""
         return np.array([column.new for column in self.columns], dtype=bool)[self.owners]
 
+    def _find(self, frame: pd.DataFrame, where: str = "the table") -> list[Any]:
+        """The frame's own name for each column."""
+        check_distinct(frame.columns, where)
+        return require_names(self.names, frame.columns, where)
+
     def select(self, frame: pd.DataFrame, where: str = "the table") -> list[pd.Series]:
         """The cells of each column, matched by name."""
-        check_distinct(frame.columns, where)
-        return [frame[name] for name in require_names(self.names, frame.columns, where)]
+        return [frame[name] for name in self._find(frame, where)]
 
     def transform(self, frame: pd.DataFrame, previous: np.ndarray | None = None) -> np.ndarray:
         """Numbers and one-hot categories, with NaN for gaps and for what previous rows lack."""
-        matrix = np.empty((len(frame), len(self.owners)))
-        start = 0
-        for column, cells in zip(self.columns, self.select(frame), strict=True):
-            block = matrix[:, start : start + column.width]
+        names, owners = self._find(frame), self.owners
+        matrix = np.empty((len(frame), len(owners)))
+        starts = np.searchsorted(owners, np.arange(len(names)))
+        numbers = np.flatnonzero([column.kind == "number" for column in self.columns])
+        pending = np.ones(len(names), dtype=bool)
+        for positions, values in _float_blocks(frame, [names[at] for at in numbers]):
+            matrix[:, starts[numbers[positions]]], pending[numbers[positions]] = values, False
+        for at in np.flatnonzero(pending):
+            column, cells = self.columns[at], frame[names[at]]
+            block = matrix[:, starts[at] : starts[at] + column.width]
             if column.kind != "category":
                 block[:, 0] = column.numbers(cells)
             elif column.width == 1:
@@ -130,9 +144,8 @@ class Encoder:
                 block[:, 0] = np.where(codes < len(column.levels), codes, np.nan)
             else:
                 block[:] = column.codes(cells)[:, None] == np.arange(column.width)
-            if column.new and previous is not None:
-                block[previous] = np.nan
-            start += column.width
+        if previous is not None:
+            np.copyto(matrix, np.nan, where=previous[:, None] & self.new)
         return matrix
 
     def report_unseen(self, frame: pd.DataFrame, where: str) -> None:
@@ -183,8 +196,6 @@ def describe_column(cells: pd.Series, new: bool = False) -> Column:
 
 
 def _reason_to_drop(cells: pd.Series, current: pd.Series) -> str | None:
-    if is_number(cells) and _plainly_useful(current.to_numpy()):
-        return None
     values = cells.dropna()
     if current.isna().all():
         return "empty" if values.empty else "empty in every current row"
@@ -209,10 +220,29 @@ def _reason_to_drop(cells: pd.Series, current: pd.Series) -> str | None:
     return None
 
 
-def _plainly_useful(values: np.ndarray) -> bool:
-    """A shortcut for wide tables: three different fractions rule out every reason to drop."""
-    head = values[:50]
-    return len(set(head[head % 1 > 0].tolist())) >= _LEAST_VALUES
+def _float_blocks(frame: pd.DataFrame, names: list[Any]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The positions in `names` and the values of float columns that need no interpreting.
+
+    Taking many at once spares wide tables the cost of a Series for each.
+    """
+    positions = frame.columns.get_indexer(names)
+    floats = np.flatnonzero((frame.dtypes == "float64").to_numpy()[positions])
+    step = 1 + _BLOCK_CELLS // max(len(frame), 1)
+    for start in range(0, len(floats), step):
+        part = floats[start : start + step]
+        values = frame.iloc[:, positions[part]].to_numpy()
+        ordinary = ~(np.abs(values) > _LARGEST).any(axis=0)
+        yield part[ordinary], values[:, ordinary]
+
+
+def _plain_measurements(frame: pd.DataFrame, current: np.ndarray) -> set[Any]:
+    """Float columns with three different fractions, which rule out every reason to drop them."""
+    names, rows, plain = list(frame.columns), np.flatnonzero(current)[:50], set()
+    for positions, values in _float_blocks(frame, names):
+        fractions = np.sort(np.where(values[rows] % 1 > 0, values[rows], np.nan), axis=0)
+        distinct = 1 + (np.diff(fractions, axis=0) > 0).sum(axis=0)
+        plain |= {names[at] for at in positions[distinct >= _LEAST_VALUES]}
+    return plain
 
 
 def _is_numeric_id(values: pd.Series) -> bool:

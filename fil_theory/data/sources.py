@@ -27,7 +27,7 @@ MAX_CELLS = 500_000_000
 
 _SEPARATORS = "\t;|,"  # ties go to the rarer one: commas also occur inside cells
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_HEAD_ROWS = 300
+_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CHARACTERS = 300, 30, 1_000_000
 _PLAIN = re.compile(r"(-?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?)?")
 
 
@@ -130,6 +130,8 @@ def _read_text(content: bytes, path: Path, keys: set[str], verbatim: set[str]) -
         content = str(decoded).lstrip("\ufeff").encode()
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     lines = list(itertools.islice(stream, _HEAD_ROWS))
+    while len(lines) > 2 * _LEAST_HEAD_ROWS and sum(map(len, lines)) > _HEAD_CHARACTERS:
+        del lines[len(lines) // 2 :]  # each of the head's cells becomes a Python string
     separator = _separator(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator not in " \t")
     rows, line_ends = [], []

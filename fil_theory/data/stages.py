@@ -77,7 +77,9 @@ def stack_stages(
         )
     labels = pd.concat([old_labels.astype(object), new_labels.astype(object)], ignore_index=True)
     y = unify_labels(labels.rename(old_labels.name))
-    return pd.DataFrame(columns, copy=False), y, np.arange(len(rows)) < len(old)
+    # A copy joins the columns into blocks: quicker for a wide table, too costly for a long one.
+    X = pd.DataFrame(columns, copy=len(columns) > len(rows))
+    return X, y, np.arange(len(rows)) < len(old)
 
 
 def _split_target(table: pd.DataFrame, target: str, where: str) -> tuple[pd.DataFrame, pd.Series]:

@@ -94,3 +94,19 @@ def test_declared_categories_stay_categories_and_raw_text_is_interpreted():
     with pytest.warns(DataWarning):
         X, _, _ = stack_stages(table.assign(y=0), table.assign(y=[0, 1] * 3), "y")
     assert [column.kind for column in Encoder.fit(X).columns] == ["number", "category"]
+
+
+def test_float_columns_taken_in_blocks_are_read_as_they_are_one_by_one():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.standard_normal((60, 4)), columns=list("abcd"))
+    frame = frame.assign(id=np.arange(60.0), same=0.5, text=random.choice(list("xyz"), 60))
+    frame.loc[3, "b"], frame.loc[5, "c"] = np.inf, np.nan
+    previous = np.arange(60) < 30
+    with pytest.warns(UserWarning, match="infinite"):
+        encoders = [Encoder.fit(each, previous, ["d"]) for each in (frame, frame.convert_dtypes())]
+        blocks, singly = (
+            encoders[0].transform(each, previous) for each in (frame, frame.convert_dtypes())
+        )
+    assert encoders[0] == encoders[1] and set(encoders[0].dropped) == {"id", "same"}
+    np.testing.assert_array_equal(blocks, singly)
+    assert np.isnan(blocks).sum(axis=0).tolist() == [0, 1, 1, 30, 0, 0, 0]
