@@ -47,7 +47,11 @@ class Results:
         raise NotRun(name)
 
     def scope(self, name: str) -> str:
-        return storage.read_json(self.path(name))["scope"]
+        """How big the experiment is, and which processors ran it."""
+        stored = storage.read_json(self.path(name))
+        processors = sorted({each["hardware"]["processor"] for each in stored["made_with"]})
+        caveat = ", so not all of its times compare" * (len(processors) > 1)
+        return f"{stored['scope']} Run on {' and '.join(processors)}{caveat}."
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """One row for each job, with its settings and figures. Nested keys are joined by dots."""

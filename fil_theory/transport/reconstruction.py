@@ -57,9 +57,13 @@ def reconstruct(
 ) -> np.ndarray:
     """The new features of the previous rows, (n1, d2)."""
     regression = conditional_mean(current_old, current_new)
-    filled = regression.predict(previous_old).reshape(len(previous_old), -1)
-    if np.isfinite(correlation_weight):
-        residuals = current_new - regression.predict(current_old).reshape(current_new.shape)
-        plan = class_plan(previous_old, previous_y, current_old, current_y)
-        filled += plan @ (residuals / (1 + correlation_weight))
+    if not np.isfinite(correlation_weight):
+        return regression.predict(previous_old).reshape(len(previous_old), -1)
+    plan = class_plan(previous_old, previous_y, current_old, current_y)
+    residuals = current_new - regression.predict(current_old).reshape(current_new.shape)
+    residuals /= 1 + correlation_weight
+    filled = plan @ residuals
+    for start in range(0, len(filled), _RIDGE_ROWS):  # in parts, to spare a second large block
+        part = filled[start : start + _RIDGE_ROWS]
+        part += regression.predict(previous_old[start : start + _RIDGE_ROWS]).reshape(part.shape)
     return filled
