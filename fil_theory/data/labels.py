@@ -13,6 +13,7 @@ from fil_theory.errors import InputError, listing
 
 MAX_CLASSES = 30
 _NEVER_A_LABEL = {"?", "n/a", "#n/a", "nan", "null"}
+_RARE = 0.25  # of the other classes' mean size
 _TWO_WAY = {"yes", "no", "true", "false", "y", "n"}
 
 
@@ -21,12 +22,21 @@ def _numeric(key: str) -> bool:
 
 
 def unlabelled(column: pd.Series) -> np.ndarray:
-    """The rows without a label. "NA" is a gap beside numbers or yes and no, else a class."""
+    """The rows without a label.
+
+    "NA" is R's gap, but also a name. It is a gap beside numbers or yes and no, or if it is rare.
+    """
     text = as_text(column)
-    keys = [level_key(label) for label in text.cat.categories]
+    keys, codes = [level_key(label) for label in text.cat.categories], text.cat.codes.to_numpy()
     closed = all(key in GAP_WORDS or key in _TWO_WAY or _numeric(key) for key in keys)
     gaps = GAP_WORDS - {"none", "unknown"} if closed else _NEVER_A_LABEL
-    return np.array([key in gaps for key in keys] + [True])[text.cat.codes.to_numpy()]
+    if not closed and "na" in keys:
+        sizes = pd.Series(np.bincount(codes[codes >= 0])).groupby(np.array(keys)).sum()
+        if sizes["na"] < _RARE * sizes.drop("na").mean():
+            gaps = gaps | {"na"}
+        else:
+            note(f"the label 'NA' of {column.name!r} is a class; blank it if it means no label")
+    return np.array([key in gaps for key in keys] + [True])[codes]
 
 
 def unify_labels(column: pd.Series) -> pd.Series:
