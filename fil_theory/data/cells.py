@@ -28,6 +28,8 @@ _DIGITS = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+# A unit follows a space, or is in lower case: "3A" and "4th" are names.
+_UNIT = re.compile(r"(?<=[0-9])(?: [^\W\d][\w/²³]{0,11}\.?| ?°[CF]?|(?!th$)[a-z]{2,4})$")
 _DATE = re.compile(
     r"([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}|[0-9]{4})"
     r"|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ,]+[0-9]{2,4}|[A-Za-z]{3,9}\.? [0-9]{1,2},? [0-9]{4})"
@@ -106,7 +108,19 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
+def _without_unit(texts: list[str]) -> list[str]:
+    """Strip a unit such as "kg" if every number has it. "900" beside "2 k" is left alone."""
+    units = set()
+    for text in texts:
+        if text.lower() not in GAP_WORDS:
+            units.add(found[0].strip() if (found := _UNIT.search(text)) else None)
+            if None in units or len(units) > 1:
+                return texts
+    return [_UNIT.sub("", text) for text in texts]
+
+
 def _numbers(texts: list[str], file_mark: str | None, where: str) -> np.ndarray:
+    texts = _without_unit(texts)
     mark = decimal_mark(texts) or file_mark
     values = np.array([parse_number(text, mark or ".") for text in texts])
     if mark is None and np.isfinite(values).mean() > 0.5:

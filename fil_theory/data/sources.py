@@ -187,17 +187,27 @@ def _read_workbook(content: bytes, path: Path, keys: set[str]) -> Grid:
             return bool(cells & keys), bool(cells)
 
         sheet = max(book.worksheets, key=relevance)
-        rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+        values = list(sheet.values)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(f"{path} is not a readable xlsx workbook: {error}") from error
     if len(book.worksheets) > 1:
         note(f"{path}: read the sheet {sheet.title!r} only")
+    # Numbers that were typed as text show the sheet's decimal mark; true numbers follow it.
+    head = itertools.chain(*values[:_HEAD_ROWS])
+    mark = decimal_mark(cell for cell in head if isinstance(cell, str)) or "."
+    rows = [[_cell_text(cell, mark) for cell in row] for row in values]
     position = _header_position(rows[:_HEAD_ROWS], keys, path)
     _check_size(path, rows=len(rows), columns=max(map(len, rows)))
     table = pd.DataFrame(rows[position:], dtype=object)
-    return Grid(list(table.iloc[0].fillna("")), table.iloc[1:])
+    return Grid(list(table.iloc[0].fillna("")), table.iloc[1:], mark)
+
+
+def _cell_text(cell: object, mark: str) -> str:
+    if isinstance(cell, float):
+        return str(cell).replace(".", mark)
+    return "" if cell is None else str(cell)
 
 
 def _read_parquet(content: bytes, path: Path) -> Grid:

@@ -227,3 +227,27 @@ def test_a_rare_na_is_no_label_and_a_common_one_is_a_class(tmp_path, count, mess
     pd.DataFrame({"x": range(len(labels)), "y": labels}).to_csv(tmp_path / "t.csv", index=False)
     with pytest.warns(UserWarning, match=message):
         assert set(read_table(tmp_path / "t.csv", "y").y) == classes
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["3.5 kg", "12 kg", "?"], [3.5, 12, np.nan]),
+        (["-4°C", "21 °C"], [-4, 21]),
+        (["39mm", "1200mm"], [39, 1200]),
+        (["3 kg", "7 lb"], None),
+        (["900", "2 k"], None),
+        (["3A", "4A"], None),
+        (["4th", "5th"], None),
+    ],
+)
+def test_one_unit_throughout_a_column_is_stripped(read, cells, expected):
+    column = read("x,y\n" + "".join(f"{cell},1\n" for cell in cells)).x
+    np.testing.assert_array_equal(column, cells if expected is None else expected)
+
+
+def test_a_workbooks_text_cells_decide_its_decimal_mark(tmp_path):
+    cells = {"length": ["39,1", "40,3"], "mass": ["3.750", "4.100"], "typed": [1.234, 2.5]}
+    pd.DataFrame(cells).to_excel(tmp_path / "t.xlsx", index=False)
+    found = read_table(tmp_path / "t.xlsx").to_numpy().T.tolist()
+    assert found == [[39.1, 40.3], [3750, 4100], [1.234, 2.5]]
