@@ -10,7 +10,9 @@ from typing import Any
 import pandas as pd
 
 from fil_theory.provenance import provenance
-from fil_theory.storage import to_json, write_files
+from fil_theory.storage import read_json, to_json, write_files
+
+_RESULTS = Path(__file__).with_name("results")
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -29,9 +31,14 @@ def cpu_seconds(work: Callable[[], object], budget: float = 1.0) -> float:
     return min(times)
 
 
+def stored(name: str) -> list[dict[str, Any]]:
+    path = _RESULTS / f"{name}.json"
+    return read_json(path)["rows"] if path.exists() else []
+
+
 def publish(name: str, rows: list[dict[str, Any]]) -> None:
     """Print the rows, and store them in `results/`."""
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format))
     command = f"python benchmarks/{Path(sys.argv[0]).name}"
-    path = Path(__file__).parent / "results" / f"{name}.json"
+    path = _RESULTS / f"{name}.json"
     write_files({path: to_json({"command": command, **provenance(), "rows": rows}, indent=1)})

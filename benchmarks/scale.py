@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-from harness import options, publish
+from harness import options, publish, stored
 from pyarrow import csv
 from threadpoolctl import threadpool_limits
 
@@ -99,8 +99,9 @@ def main() -> None:
                 for task in arguments.tasks:
                     rows.append(pool.submit(measure, task, *shape, Path(folder)).result())
                     print(rows[-1], flush=True)
-    if len(rows) == len(SHAPES) * len(TASKS):
-        publish("scale", rows)
+    # A partial run replaces its own rows, and keeps the others.
+    merged = {(row["task"], row["rows"], row["columns"]): row for row in stored("scale") + rows}
+    publish("scale", list(merged.values()))
 
 
 if __name__ == "__main__":

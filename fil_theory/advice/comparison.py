@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from fil_theory.advice import diagnostics
 from fil_theory.advice.evaluation import N_FOLDS, Evaluator, Outcome, joined
 from fil_theory.advice.intervals import Scores
+from fil_theory.advice.memory import release_freed_memory
 from fil_theory.advice.theory import measure_theory
 from fil_theory.advice.verdict import REFERENCE, SIMPLEST_FIRST, decide
 from fil_theory.bounds.certificates import Certificate, certificate, certify_on
@@ -181,9 +182,12 @@ def _run(
 ) -> tuple[list[Outcome], dict[str, Any]]:
     """Threads suffice, as the solvers, LightGBM and POT all release the interpreter's lock."""
     every = [*side_jobs.values(), *jobs]  # the longest first
-    running = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(job)() for job in every
-    )
+
+    def run(job: Callable[[], Any]) -> Any:
+        release_freed_memory()
+        return job()
+
+    running = Parallel(n_jobs, prefer="threads", return_as="generator")(map(delayed(run), every))
     done = list(progress(running, len(every), "comparing"))
     return done[len(side_jobs) :], dict(zip(side_jobs, done, strict=False))
 

@@ -11,13 +11,17 @@ _LARGE = 100 * 2**20  # bytes
 _TURN = threading.RLock()
 
 
+def release_freed_memory() -> None:
+    """glibc keeps the small blocks that were freed, and no other thread can reuse them."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def memory_turn(table: np.ndarray) -> Iterator[None]:
     if table.nbytes <= _LARGE:
         yield
         return
     with _TURN:
-        # glibc keeps the many small blocks that parsing freed, and no large copy can reuse them.
-        with suppress(AttributeError, OSError, TypeError):
-            ctypes.CDLL(None).malloc_trim(0)
+        release_freed_memory()
         yield
