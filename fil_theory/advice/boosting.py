@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from fil_theory.advice.memory import memory_turn
+from fil_theory.advice.memory import in_parts, memory_turn
 from fil_theory.advice.scorers import OnColumns, Scorer, Trees
 from fil_theory.data.folds import Fold
 from fil_theory.linear.scaling import Scaler
@@ -67,8 +67,9 @@ class _Growing:
 def _telling_columns(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Those most correlated with the label, allowing for how many values each has."""
     rows = np.arange(len(X))
-    standard, seen = Scaler.fit(X, rows).transform(X, rows), len(X) - np.isnan(X).sum(axis=0)
-    strength = np.abs(y @ standard) / np.sqrt(np.maximum(seen, 1))
+    scaler, seen = Scaler.fit(X, rows), len(X) - np.isnan(X).sum(axis=0)
+    products = sum(y[part] @ scaler.transform(X, part) for part in in_parts(rows, X.shape[1]))
+    strength = np.abs(products) / np.sqrt(np.maximum(seen, 1))
     return np.sort(np.argsort(-strength, kind="stable")[:_SCREENED])
 
 
@@ -103,8 +104,7 @@ def fit_trees(
         elif rounds >= best_rounds + _PATIENCE * _CHECK_EVERY:
             break
     outside = np.setdiff1d([] if wanted is None else wanted, tested)
-    for start in range(0, len(outside), 50_000):
-        rows = outside[start : start + 50_000]
+    for rows in in_parts(outside, X.shape[1]):
         scores[rows] = trials[0][0].scores(X[rows], range(best_rounds))
     del trials
     with memory_turn(X):

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from scipy.special import logit
 
 from fil_theory.advice.boosting import fit_trees
-from fil_theory.advice.memory import memory_turn
+from fil_theory.advice.memory import in_parts, memory_turn
 from fil_theory.advice.scorers import Blend, Blinded, Linear, OnColumns, Scorer, Stacked
 from fil_theory.data.folds import Fold
 from fil_theory.linear.path import solve_path
@@ -139,14 +139,10 @@ class Panel:
                 scaler = Scaler.fit(data.X, rows)
                 current = scaler.transform(data.X, rows[~previous])
                 regression = conditional_mean(current[:, old], current[:, data.new])
-                for part in np.array_split(np.flatnonzero(previous), 1 + len(rows) // 50_000):
-                    if len(part):
-                        means = regression.predict(scaler.transform(X, part)[:, old]).reshape(
-                            len(part), -1
-                        )
-                        X[np.ix_(part, data.new)] = (
-                            means * scaler.scale[data.new] + scaler.shift[data.new]
-                        )
+                scale, shift = scaler.scale[data.new], scaler.shift[data.new]
+                for part in in_parts(np.flatnonzero(previous), X.shape[1]):
+                    means = regression.predict(scaler.transform(X, part)[:, old])
+                    X[np.ix_(part, data.new)] = means.reshape(len(part), -1) * scale + shift
             return X
 
         trees, scores = fit_trees(data.X, data.y, self.folds, self.seed, filled, randomised=True)

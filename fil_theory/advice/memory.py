@@ -1,4 +1,4 @@
-"""Threads take turns at the steps that copy a large table, so more jobs need no more memory."""
+"""Keep peak memory down: work in parts, and take turns at the steps that copy a large table."""
 
 import ctypes
 import threading
@@ -8,7 +8,14 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 _LARGE = 100 * 2**20  # bytes
+_PART_CELLS = 250_000
 _TURN = threading.RLock()
+
+
+def in_parts(rows: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    """The rows, few enough at a time that a copy of them is small."""
+    step = 1 + _PART_CELLS // width
+    return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 def release_freed_memory() -> None:
