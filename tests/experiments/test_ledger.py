@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from fil_theory.experiments.evidence import contrast
 from fil_theory.experiments.ledger import ledger
 from fil_theory.experiments.runner import run_job
 from fil_theory.experiments.study import STORED, Results, experiments
+from fil_theory.report.terminal import tally
 from fil_theory.storage import read_json
 
 DATA_DIR = os.environ.get("DATA_DIR") or None
@@ -88,3 +90,8 @@ def test_a_stored_job_is_reproduced(experiment):
     )
     tolerance = 1e-3 if experiment.name.startswith("generalization") else 0.03
     assert len(stored) and ours.to_dict() == pytest.approx(stored.to_dict(), abs=tolerance)
+
+
+def test_the_readme_gives_the_ledgers_tally():
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    assert tally(ledger(Results())) in readme
