@@ -99,45 +99,45 @@ EXPERIMENTS = [
     ),
     Experiment(
         "ileahe-disjoint",
-        f"Disjoint protocol, default settings, short schedule, 3 seeds; {_STAND_IN}.",
+        f"Disjoint protocol, default settings, short schedule, 4 seeds; {_STAND_IN}.",
         train,
         every(
             dataset=SETS,
             method=(*STRONG, "ewc", "ablation-4", *PER_TASK_BASELINES),
-            seed=range(3),
+            seed=range(4),
             protocol=["disjoint"],
         ),
     ),
     Experiment(
         "ileahe-schedule",
-        "The authors' schedule on blastchar and shrutime, 2 seeds (the paper has 4).",
+        "The authors' schedule on blastchar and shrutime, 4 seeds.",
         train,
         every(
             dataset=SMALL_SETS,
             method=("ileahe-ewc", "ewc", "pnn", "joint"),
-            seed=range(2),
+            seed=range(4),
             schedule=["paper"],
         ),
     ),
     Experiment(
         "ileahe-slips",
-        "LwF without its gradient, as released, and Eq. 12 as printed; five sets, 2 seeds.",
+        "LwF without its gradient, as released, and Eq. 12 as printed; five sets, 4 seeds.",
         train,
         every(
             dataset=ILEAHE_SETS,
             method=("lwf", "ileahe-lwf"),
-            seed=range(2),
+            seed=range(4),
             distillation_gradient=[False],
         )
         + every(
-            dataset=ILEAHE_SETS, method=["ileahe-ewc"], seed=range(2), normalise_weights=[False]
+            dataset=ILEAHE_SETS, method=["ileahe-ewc"], seed=range(4), normalise_weights=[False]
         ),
     ),
     Experiment(
         "ileahe-table6",
-        "Paper protocol, short schedule; three of the paper's six sets, 2 seeds of its 4.",
+        "Paper protocol, short schedule; three of the paper's six sets, 4 seeds.",
         train,
-        every(dataset=THREE_SETS, extractor=("rnn", "mlp"), method=STRONG, seed=range(2)),
+        every(dataset=THREE_SETS, extractor=("rnn", "mlp"), method=STRONG, seed=range(4)),
     ),
     Experiment(
         "ileahe-figure5",
@@ -149,18 +149,18 @@ EXPERIMENTS = [
     ),
     Experiment(
         "ileahe-figure7",
-        "The authors' grids on shrutime, one parameter at a time, 3 seeds (the paper has 4).",
+        "The authors' grids on shrutime, one parameter at a time, 4 seeds.",
         train,
         [
             job
             for name, grid in GRIDS.items()
-            for job in every(dataset=["shrutime"], method=BOTH, **{name: grid}, seed=range(3))
+            for job in every(dataset=["shrutime"], method=BOTH, **{name: grid}, seed=range(4))
         ],
     ),
     Experiment(
         "ileahe-figure8",
-        "60 test rows of each task, five binary sets, 2 seeds; scikit-learn's default t-SNE.",
+        "60 test rows of each task, five binary sets, 4 seeds; scikit-learn's default t-SNE.",
         map_features,
-        every(dataset=ILEAHE_SETS, seed=range(2)),
+        every(dataset=ILEAHE_SETS, seed=range(4)),
     ),
 ]
