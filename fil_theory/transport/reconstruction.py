@@ -16,6 +16,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import gen_batches
 
 from fil_theory.transport.coupling import couple
 
@@ -63,7 +64,6 @@ def reconstruct(
     residuals = current_new - regression.predict(current_old).reshape(current_new.shape)
     residuals /= 1 + correlation_weight
     filled = plan @ residuals
-    for start in range(0, len(filled), _RIDGE_ROWS):  # in parts, to spare a second large block
-        part = filled[start : start + _RIDGE_ROWS]
-        part += regression.predict(previous_old[start : start + _RIDGE_ROWS]).reshape(part.shape)
+    for rows in gen_batches(len(filled), _RIDGE_ROWS):  # in parts, to spare a second large block
+        filled[rows] += regression.predict(previous_old[rows]).reshape(-1, filled.shape[1])
     return filled

@@ -222,11 +222,11 @@ def test_fuzzed_files_are_read_or_refused_and_never_crash(read, old_and_new, for
     ("count", "message", "classes"),
     [(3, "left out 3 row", {"EU", "ASIA"}), (20, "'NA' .* is a class", {"EU", "ASIA", "NA"})],
 )
-def test_a_rare_na_is_no_label_and_a_common_one_is_a_class(tmp_path, count, message, classes):
+def test_a_rare_na_is_no_label_and_a_common_one_is_a_class(read, count, message, classes):
     labels = ["EU"] * 30 + ["ASIA"] * 30 + ["NA"] * count
-    pd.DataFrame({"x": range(len(labels)), "y": labels}).to_csv(tmp_path / "t.csv", index=False)
+    content = pd.DataFrame({"x": range(len(labels)), "y": labels}).to_csv(index=False)
     with pytest.warns(UserWarning, match=message):
-        assert set(read_table(tmp_path / "t.csv", "y").y) == classes
+        assert set(read(content, "y").y) == classes
 
 
 @pytest.mark.parametrize(
