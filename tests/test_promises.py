@@ -2,7 +2,9 @@
 
 import importlib
 import inspect
+import io
 import json
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,10 @@ import pandas as pd
 import pytest
 
 import fil_theory
-from fil_theory import bounds, load_model, study
+from fil_theory import bounds, load_model, predict, study
+from fil_theory.models import log_odds
 from fil_theory.papers import stored_results
-from fil_theory.storage import FORMAT_VERSION, MODEL_FORMAT_VERSION, read_json
+from fil_theory.storage import FORMAT_VERSION, MODEL_FORMAT_VERSION, read_json, read_model
 
 FIXTURES = Path(__file__).with_name("fixtures")
 PINNED = json.loads((FIXTURES / "interface.json").read_text())
@@ -30,11 +33,7 @@ def test_nothing_is_exported_unpinned():
 def test_arguments_keep_their_names_order_and_defaults(name, pinned):
     if ".deep." in name:
         pytest.importorskip("torch")
-        importlib.import_module("fil_theory.deep")
-    target = fil_theory
-    for part in name.split(".")[1:]:
-        target = getattr(target, part)
-    parameters = inspect.signature(target).parameters.values()
+    parameters = inspect.signature(pkgutil.resolve_name(name)).parameters.values()
     now = [str(each.replace(annotation=each.empty)) for each in parameters]
     assert now[: len(pinned)] == pinned and all(
         "=" in extra or "*" in extra for extra in now[len(pinned) :]
@@ -42,9 +41,9 @@ def test_arguments_keep_their_names_order_and_defaults(name, pinned):
 
 
 @pytest.mark.parametrize(("command", "flags"), PINNED["flags"].items())
-def test_flags_stay(command, flags):
-    usage = importlib.import_module(command)._parser().format_help()
-    assert set(flags) <= set(usage.replace(",", " ").split())
+def test_flags_stay_and_none_is_unpinned(command, flags):
+    offered = importlib.import_module(command)._parser()._option_string_actions
+    assert set(flags) == set(offered) - {"-h"}
 
 
 def keys(value, prefix=""):
@@ -77,6 +76,19 @@ def test_stored_models_predict_what_they_did(folder, kind):
     np.testing.assert_allclose(
         load_model(folder / f"{kind}.fil").predict_proba(rows), expected, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("name", ["format-1/classes", "format-2/classes", "format-2/number"])
+def test_stored_models_of_other_targets_print_what_they_did(name, capsys):
+    assert predict.main([str(FIXTURES / f"{name}.fil"), str(FORMATS[0] / "new.csv")]) == 0
+    expected = pd.read_csv(FIXTURES / f"{name}.csv")
+    printed = pd.read_csv(io.StringIO(capsys.readouterr().out))[: len(expected)]
+    pd.testing.assert_frame_equal(printed, expected, atol=1e-6)
+
+
+def test_a_stored_model_pins_every_kind_of_part():
+    manifests = json.dumps([read_model(path)[0] for path in FIXTURES.glob("*/*.fil")])
+    assert [kind for kind in log_odds._KINDS if f'"kind": "{kind}"' not in manifests] == []
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
