@@ -72,23 +72,25 @@ class Column:
         found = [position.get(key, answers.get(truth(key), len(position))) for key in keys]
         return np.array(found)[codes]
 
-    def report_unusual(self, cells: pd.Series) -> None:
-        """Warn of what training never saw."""
+    def report_unusual(self, cells: pd.Series) -> np.ndarray:
+        """Warn of what training never saw. Return the mask of the blank and the unknown cells."""
         if self.kind == "category":
             blank = cells.isna().to_numpy()
-            if len(unseen := cells[(self.codes(cells) == len(self.levels)) & ~blank]):
+            silent = blank | (self.codes(cells) == len(self.levels))
+            if len(unseen := cells[silent & ~blank]):
                 note(
                     f"column {self.name!r}: {len(unseen)} cell(s) hold rare or unseen categories "
                     f"({listing(unseen.unique(), 3)}), treated as unknown"
                 )
         else:
-            blank = np.isnan(values := self.numbers(cells))
+            silent = blank = np.isnan(values := self.numbers(cells))
             self._report_far(values, len(values) - int(blank.sum()))
         if blank.any() and not self.gaps:
             note(
                 f"column {self.name!r}: {blank.sum():,} cell(s) are blank, and none was in "
                 "training, so these predictions are less sure"
             )
+        return silent
 
     def _report_far(self, values: np.ndarray, seen: int) -> None:
         if self.span is None:

@@ -15,6 +15,7 @@ from fil_theory.data.io.cells import as_text, is_category, is_date, is_number, r
 from fil_theory.data.io.conventions import Reading, reading_of
 from fil_theory.data.io.times import looks_like_dates
 from fil_theory.data.names import check_distinct, header_key, level_key, require_names
+from fil_theory.errors import note
 from fil_theory.memory import in_parts
 from fil_theory.storage import Json
 
@@ -139,8 +140,15 @@ class Encoder:
 
     def report_unusual(self, frame: pd.DataFrame, where: str) -> None:
         """Name a missing column, and warn about values that training never saw."""
+        silent = np.full(len(frame), bool(self.columns))
         for column, cells in zip(self.columns, self.select(frame, where), strict=True):
-            column.report_unusual(cells)
+            silent &= column.report_unusual(cells)
+        if silent.any():
+            note(
+                f"{where}: {silent.sum():,} row(s) hold no value that the model knows, so their "
+                f"predictions say nothing of them. The first is row {silent.argmax() + 1} of "
+                "those read: if it is a line of units or a note, remove it"
+            )
 
     def to_dict(self) -> Json:
         return asdict(self)

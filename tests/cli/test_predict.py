@@ -112,6 +112,17 @@ def test_what_training_never_saw_is_named(model, rows, call, save, change, words
     assert run.code == 0 and words in run.err
 
 
+def test_a_row_without_any_known_value_is_named(model, rows, call, tmp_path):
+    header, *lines = rows.drop(columns="left").to_csv(index=False).splitlines()
+    path, words = tmp_path / "later.csv", "1 row(s) hold no value that the model knows"
+    for stray, place in ((",".join("-" * len(header.split(","))), 0), ("```", len(lines))):
+        path.write_text("\n".join([header, *lines[:place], stray, *lines[place:]]), "utf-8")
+        run = call(predict, model, path)
+        assert words in run.err and f"The first is row {place + 1} " in run.err
+    path.write_text("\n".join([header, *lines]), "utf-8")
+    assert "no value" not in call(predict, model, path).err
+
+
 def test_another_unit_is_refused(rows):
     X = pd.DataFrame({"mass": [f"{each} kg" for each in rows.months]})
     model = AutoStrategy(cv=2).fit(X, rows.left)
