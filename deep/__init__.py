@@ -15,9 +15,7 @@ class MissingExtra(InputError, ImportError):
 def require_torch() -> None:
     """Say how to install the extra, if it is absent."""
     if find_spec("torch") is None:
-        raise MissingExtra(
-            'this needs PyTorch: run `pip install ".[deep]"` in the fil_theory clone'
-        )
+        raise MissingExtra("this needs PyTorch: run `pip install torch safetensors`")
 
 
 def __getattr__(name: str) -> Any:

@@ -58,7 +58,7 @@ def _on_cluster(scheduler: str, calls: Calls[Outcome]) -> Iterator[tuple[str, Ou
     try:
         from distributed import Client, KilledWorker, wait
     except ModuleNotFoundError as error:
-        raise InputError('a scheduler needs Dask: run `pip install ".[cluster]"`') from error
+        raise InputError('a scheduler needs Dask: run `pip install "dask[distributed]"`') from error
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
