@@ -51,6 +51,7 @@ def test_the_picture_shows_the_part_that_gave_the_finding():
 
     good, bad = Contrast("good", 0.1, 0.01, 20), Contrast("bad", -0.1, 0.01, 20)
     assert shown(good, bad).label == "bad" and shown(good).label == "good"
+    assert shown(good, Contrast("narrow", 0.04, 0.01, 20), good).label == "narrow"
     assert shown(good, Fact(False, "a counter-example")) is None
 
 
