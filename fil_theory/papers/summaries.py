@@ -8,6 +8,7 @@ from fil_theory.papers.generalization import printed as generalization
 from fil_theory.papers.generalization.claims_bounds import bound_runs
 from fil_theory.papers.generalization.real import CERTIFICATES
 from fil_theory.papers.ileahe import printed as ileahe
+from fil_theory.papers.ileahe.comparing import BOTH
 from fil_theory.papers.side_by_side import race
 from fil_theory.strategies import STRATEGIES
 from fil_theory.study.results import Results
@@ -65,6 +66,13 @@ def strategy_table(
     return pd.DataFrame(columns).sort_index(level=0, sort_remaining=False, kind="stable")
 
 
+def median_seconds(runs: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """On the binary sets, and the seeds that all methods share: a machine's speed drifts."""
+    runs = runs[runs.dataset.isin(ILEAHE_SETS)]
+    shared = runs.groupby("seed").method.transform("nunique") == runs.method.nunique()
+    return runs[shared].groupby(keys).cpu_seconds.median()
+
+
 def deep_table(results: Results, name: str, value: str = "aauc") -> pd.DataFrame:
     """Tables 4 to 6, with the printed figure in brackets where there is one."""
     runs = results[f"ileahe-{name}"]
@@ -81,8 +89,10 @@ def deep_table(results: Results, name: str, value: str = "aauc") -> pd.DataFrame
     )
     if value == "aauc":
         table["seeds"] = runs.groupby(keys).seed.nunique()
-        table["CPU s"] = runs.groupby(keys).cpu_seconds.median().map("{:.1f}".format)
-    return table
+        # Table 5 borrows its last two rows from Table 4, so they were timed under another load.
+        timed = runs[~runs.method.isin(BOTH)] if name == "table5" else runs
+        table["CPU s"] = median_seconds(timed, keys).map("{:.1f}".format)
+    return table.fillna("")
 
 
 def bounds_table(results: Results) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from fil_theory.data.catalogue import ILEAHE_SETS
 from fil_theory.papers.ileahe.experiments import GRIDS
 from fil_theory.papers.ileahe.printed import PRINTED
-from fil_theory.papers.summaries import estimates
+from fil_theory.papers.summaries import estimates, median_seconds
 from fil_theory.report.figures.canvas import (
     GREY,
     OVER_SEEDS,
@@ -40,18 +40,22 @@ def ileahe_figure5(results: Results) -> Figure:
     return figure
 
 
-@noted(f"{OVER_SEEDS} Means over the five binary sets; the printed ones are Table 4's.")
+@noted(
+    f"{OVER_SEEDS} Means over the five binary sets; the printed ones are Table 4's. "
+    "Times are from the seeds that all methods share."
+)
 def ileahe_figure6(results: Results) -> Figure:
     figure, ((score, time, size),) = panels(1, 3, 3.9, sharey=True, width_ratios=(2, 1, 1))
     runs = results["ileahe-table4"]
     runs = runs[runs.dataset.isin(ILEAHE_SETS)]
+    seconds = median_seconds(runs, ["method"])
     ranked = sorted(estimates(runs, ["method"], "aauc").items(), key=lambda pair: pair[1].mean)
     for place, ((method,), area) in enumerate(ranked):
         own, style = runs[runs.method == method], look(method) | {"label": None}
         across(score, place, *area, **style)
         if printed := PRINTED["table4"].get(method):
             mark_printed(score, np.mean([printed[name] for name in ILEAHE_SETS]), place)
-        time.barh(place, own.cpu_seconds.median(), 0.6, color=style["color"])
+        time.barh(place, seconds[method], 0.6, color=style["color"])
         size.barh(place, own.parameters.mean() / 1000, 0.6, color=style["color"])
         if area.high < _LEAST_AAUC:
             score.text(_LEAST_AAUC, place, f" ← {area.mean:.2f}", va="center")

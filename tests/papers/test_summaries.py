@@ -1,0 +1,22 @@
+"""The tables compare like with like."""
+
+import pandas as pd
+
+from fil_theory.papers import stored_results
+from fil_theory.papers.summaries import deep_table, median_seconds
+
+
+def test_more_seeds_on_a_faster_machine_do_not_make_a_method_quicker():
+    runs = pd.DataFrame(
+        [
+            {"dataset": "bank", "method": method, "seed": seed, "cpu_seconds": cost * slowness}
+            for method, cost, seeds in (("few", 2, 2), ("many", 3, 8))
+            for seed, slowness in enumerate([5, 5, 1, 1, 1, 1, 1, 1][:seeds])
+        ]
+    )
+    assert median_seconds(runs, ["method"]).to_dict() == {"few": 10, "many": 15}
+
+
+def test_borrowed_runs_show_no_time():
+    seconds = deep_table(stored_results(), "table5")["CPU s"]
+    assert set(seconds.index[seconds == ""]) == {"ileahe-lwf", "ileahe-ewc"}
