@@ -37,10 +37,11 @@ def printed_mean(figures: dict[str, float], sets: Sequence[str] = ILEAHE_SETS) -
 
 def why_we_forget_less(results: Results) -> Remark:
     """EWC's and ACL's forgetting under our settings, and under the authors'."""
+    caveat = "EWC and ACL forget far less here than in Table 4, which bears on this claim"
     try:
         runs = results["ileahe-forgetting"]
     except NotRun as missing:
-        return Remark(f"EWC and ACL forget far less here than in Table 4. {missing}")
+        return Remark(f"{caveat}. {missing}")
     settings = {
         "EWC": "method == 'ewc' and schedule == 'short' and fisher_scale == 500",
         "with the authors' weaker penalty": "schedule == 'short' and fisher_scale == 20",
@@ -58,7 +59,7 @@ def why_we_forget_less(results: Results) -> Remark:
         for name in ("ewc", "acl")
     ]
     return Remark(
-        f"our settings bear on this. AF on blastchar and shrutime (printed: EWC {theirs[0]:.4f}, "
+        f"{caveat}. AF on blastchar and shrutime (printed: EWC {theirs[0]:.4f}, "
         f"ACL {theirs[1]:.4f}): {', '.join(found)}"
     )
 
