@@ -29,7 +29,14 @@ def test_the_tally():
         ("mostly vacuous", "fails", "bounds-informative bound-picks-strategy"),
         ("The new columns help", "holds", "adaption-beats-tailoring"),
         ("is negligible", "negligible", "reuse-beats-adaption reuse-beats-reconstruction"),
-        ("its claims are untested", "untested", "table-4-level ileahe-is-best"),
+        ("Its score reproduces", "holds", "table-4-level"),
+        ("beats every continual learner", "holds", "ileahe-is-best"),
+        ("one for each task, beat it", "fails", "beats-trees wins-on-clean-rows"),
+        ("gains nothing that matters", "negligible", "beats-specific-alone"),
+        ("discriminative loss does not help", "fails", "discriminative-loss-helps"),
+        ("Two unrelated networks", "negligible", "features-separate"),
+        ("its two claims are untested", "untested", "robust-to-order robust-to-attributes"),
+        ("two that need volkert", "untested", "beats-joint-on-volkert moderate-cost"),
         ("beats all four linear", "holds", "tasks-beats-linear"),
         ("is behind `AutoStrategy`", "fails", "tasks-beats-auto transformer-pays"),
     ],
@@ -42,10 +49,24 @@ def test_each_finding(words, finding, claims):
 def test_the_papers_figures():
     bound, error = certificate_table(RESULTS).loc["mean", "Bayesian reuse, 70% held out"].split()
     assert f"at most {bound} for an error of {error.strip('()')}" in README
-    runs = RESULTS.with_pilots()["ileahe-table4"]
+    runs = RESULTS["ileahe-table4"]
     ours = runs[(runs.method == "ileahe-ewc") & runs.dataset.isin(ILEAHE_SETS)].aauc.mean()
     printed = pd.Series(PRINTED["table4"]["ileahe-ewc"])[list(ILEAHE_SETS)].mean()
     assert f"{ours:.3f} AAUC, against the printed {printed:.3f}" in README
+
+
+@pytest.mark.parametrize(
+    ("words", "claim", "rival"),
+    [
+        ("PNN by only {:.4f}", "ileahe-is-best", "pnn"),
+        ("beat it** by {:.3f}", "beats-trees", "boosted-trees"),
+        ("clean test rows by {:.3f}", "wins-on-clean-rows", "boosted-trees"),
+    ],
+)
+def test_ileahes_margins(words, claim, rival):
+    (entry,) = (each for each in ENTRIES if each.id == claim)
+    (part,) = (each for each in entry.parts if each.label == f"ileahe-ewc - {rival}")
+    assert words.format(abs(part.mean)) in README
 
 
 def test_the_speeds():

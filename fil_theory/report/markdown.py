@@ -19,6 +19,11 @@ _RESULTS_NOTE = (
     "`python -m fil_theory.claims --rerun NAME --data-dir DIR` repeats an experiment, "
     "and its file in `fil_theory/papers/*/results/` names the versions that made it."
 )
+_ABLATIONS_NOTE = (
+    "Rows 1 to 3 are the shared extractor alone: free, with LwF, and with EWC. Rows 4 and 5 are "
+    "the specific ones alone: without and with the discriminative loss. Rows 6 to 9 have both "
+    "sides: with no added loss, the discriminative loss, LwF, and EWC."
+)
 _FACTORS_NOTE = (
     "As the correlation rises, every strategy that uses the new features errs more, the "
     "reconstruction too: the new features then repeat the old ones, and their own signal is harder "
@@ -56,7 +61,7 @@ _SECTIONS = {
         "ILEAHE Table 4 and Figure 6", "ileahe-table4", "Average forgetting:",
         "ileahe-table4-forgetting", "ileahe-figure6.png",
     ),
-    "ileahe-table5": ("ILEAHE Table 5", "ileahe-table5"),
+    "ileahe-table5": ("ILEAHE Table 5", _ABLATIONS_NOTE, "ileahe-table5"),
     "ileahe-table6": ("ILEAHE Table 6", "ileahe-table6"),
     "ileahe-disjoint": ("ILEAHE on clean test rows", "ileahe-disjoint"),
     "ileahe-schedule": ("ILEAHE on the authors' schedule", "ileahe-schedule"),

@@ -76,6 +76,7 @@ def ileahe_figure7(results: Results) -> Figure:
         axes.set_xlabel(name)
         slant_ticks(axes)
     row[0].set_ylabel("AAUC on shrutime")
+    figure.align_xlabels()
     return figure
 
 
