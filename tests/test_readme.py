@@ -35,6 +35,7 @@ def test_the_tally():
         ("gains nothing that matters", "negligible", "beats-specific-alone"),
         ("discriminative loss does not help", "fails", "discriminative-loss-helps"),
         ("Two unrelated networks", "negligible", "features-separate"),
+        ("that matters for joint training", "fails", "joint-is-upper-bound schedules-agree"),
         ("its two claims are untested", "untested", "robust-to-order robust-to-attributes"),
         ("two that need volkert", "untested", "beats-joint-on-volkert moderate-cost"),
         ("beats all four linear", "holds", "tasks-beats-linear"),

@@ -17,7 +17,7 @@ from fil_theory.papers.ileahe.experiments import PCL_GAINS_ON
 from fil_theory.papers.ileahe.printed import PRINTED
 from fil_theory.study import Claim
 from fil_theory.study.claim import NO_FIGURE
-from fil_theory.study.results import Results
+from fil_theory.study.results import NotRun, Results
 from fil_theory.study.rule import Fact, Part, Remark, below, contrast, gain, spread_by
 
 REGULARISED, ADAPTED = ["lwf", "ewc", "afec", "pcl", "dmc"], ["acl", "pnn", "muc-lwf", "muc-ewc"]
@@ -29,6 +29,16 @@ def _reproduces(results: Results) -> list[Part]:
     ours = table(results)[EWC]
     theirs = ours.index.get_level_values("dataset").map(PRINTED["table4"][EWC]).to_numpy()
     return [contrast(f"ours ({ours.mean():.4f}) minus printed", ours - theirs, above=-CLOSE)]
+
+
+def _joint_on_their_schedule(results: Results) -> Remark:
+    caveat = "this is on the short schedule"
+    try:
+        runs = table(results, "schedule")
+    except NotRun as missing:
+        return Remark(f"{caveat}. {missing}")
+    lead = contrast(f"joint - {EWC}", runs["joint"] - runs[EWC])
+    return Remark(f"{caveat}. On the authors', for blastchar and shrutime: {lead.text}")
 
 
 def _families(results: Results) -> list[Part]:
@@ -105,11 +115,12 @@ CLAIMS = [
     ),
     ahead(
         "near-joint", "section 4.2", "ILEAHE approaches joint training.",
-        [(EWC, "joint"), (EWC, "ord-joint")], margin=CLOSE,
+        [(EWC, "joint"), (EWC, "ord-joint")], margin=CLOSE, remark=_joint_on_their_schedule,
     ),
     ahead(
         "joint-is-upper-bound", "section 4.2", "The joint methods beat the best incremental ones.",
         [(joint, rival) for joint in ("joint", "ord-joint") for rival in (EWC, "pnn")],
+        remark=_joint_on_their_schedule,
     ),
     Claim(
         "adaptation-beats-regularisation", "section 4.2",
