@@ -80,12 +80,14 @@ def test_the_stored_jobs_are_the_experiments_jobs(experiment):
 
 @every_experiment
 def test_a_stored_job_is_reproduced(experiment):
-    """Training amplifies the rounding that differs between processors, hence two tolerances."""
+    """Training amplifies the rounding that differs between processors, hence the tolerances."""
     records = STORED[experiment.name]["records"]
     quick = [
         each for each in records if each["job"].get("method", "ileahe-ewc") in ("ileahe-ewc", "ewc")
     ]
-    quick = [each for each in quick if each["job"].get("dataset") in ILEAHE_SETS] or quick
+    quick = (
+        [each for each in quick if each["job"].get("dataset") in ILEAHE_SETS] or quick or records
+    )
     record = min(quick, key=lambda each: each["figures"]["cpu_seconds"])
     if DATA_DIR is None and {"dataset", "old"} & set(record["job"]):
         pytest.skip("set DATA_DIR to the folder of benchmark sets")
@@ -100,4 +102,6 @@ def test_a_stored_job_is_reproduced(experiment):
     tolerance = 1e-3 if experiment.name.startswith("generalization") else 0.03
     if experiment.name == "generalization-tiny":  # its folds tie, and rounding breaks the ties
         tolerance = 0.02
+    if experiment.name == "ileahe-pcl":  # at chance: other rounding is as good as another seed
+        tolerance = 0.1
     assert len(stored) and ours.to_dict() == pytest.approx(stored.to_dict(), abs=tolerance)
