@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from fil_theory.errors import printable
-from fil_theory.papers import ledger, papers
+from fil_theory.papers import ledger
 from fil_theory.report.exhibits import TABLES
 from fil_theory.report.figures import FIGURES, render
-from fil_theory.report.ledger import tally
+from fil_theory.report.ledger import by_paper, tally
 from fil_theory.report.page import fill
 from fil_theory.report.spreadsheet import as_cell
 from fil_theory.storage import write_files
@@ -64,5 +64,5 @@ def ledger_html(results: Results) -> str:
     entries = ledger(results)
     picture = base64.b64encode(render("ledger", results)).decode()
     return fill(
-        "ledger.html.jinja", tally=tally(entries), entries=entries, papers=papers(), picture=picture
+        "ledger.html.jinja", tally=tally(entries), papers=by_paper(entries), picture=picture
     )

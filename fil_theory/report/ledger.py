@@ -1,8 +1,9 @@
-"""The ledger as plain text."""
+"""The ledger, counted, grouped and as plain text."""
 
 from collections import Counter
 from collections.abc import Sequence
 
+from fil_theory.papers import papers
 from fil_theory.report.plain_text import wrapped
 from fil_theory.study.claim import Entry
 
@@ -14,6 +15,15 @@ def tally(entries: Sequence[Entry]) -> str:
         f"{counts['negligible']} are negligible, {counts['undecided']} undecided and "
         f"{counts['untested']} untested."
     )
+
+
+def by_paper(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """Under each paper's title, if it has any."""
+    return {
+        paper.title: own
+        for paper in papers()
+        if (own := [entry for entry in entries if entry.paper == paper.name])
+    }
 
 
 def ledger_text(entries: Sequence[Entry]) -> str:

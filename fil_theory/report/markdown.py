@@ -5,9 +5,8 @@ import re
 import pandas as pd
 from tabulate import tabulate
 
-from fil_theory.papers import papers
 from fil_theory.report.exhibits import TABLES
-from fil_theory.report.ledger import tally
+from fil_theory.report.ledger import by_paper, tally
 from fil_theory.study.claim import Entry
 from fil_theory.study.results import NotRun, Results
 
@@ -93,12 +92,10 @@ def ledger_page(entries: list[Entry]) -> str:
         "[The rule](rule.md) explains the findings. Intervals are 95%.",
         "![Each claim's effect and interval](../figures/ledger.png)",
     ]
-    for paper in papers():
-        if not (own := [entry for entry in entries if entry.paper == paper.name]):
-            continue
+    for title, own in by_paper(entries).items():
         lines = {f"[`{each.id}`](#{each.id})": (f"**{each.finding}**", each.claim) for each in own}
         overview = pd.DataFrame(lines, ["finding", "claim"]).T.rename_axis("id")
-        blocks += [f"## {paper.title}", table(overview)]
+        blocks += [f"## {title}", table(overview)]
         for entry in own:
             blocks += [
                 f"### {entry.id}",

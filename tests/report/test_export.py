@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import subprocess
 
@@ -6,28 +7,42 @@ import pandas as pd
 import pytest
 
 from fil_theory import claims
+from fil_theory.papers import stored_results
 from fil_theory.report import export
 from fil_theory.report.figures import FIGURES
 from fil_theory.report.figures.ledger import deciding_part
+from fil_theory.storage import read_json
 from fil_theory.study import Claim
+from fil_theory.study.results import Results
 from fil_theory.study.rule import Contrast, Fact
 
+FIGURE = "generalization-figure2"
 AWKWARD = pd.DataFrame({"a_b & c": ["[1] 50% $x^2$", "=1+1", r"\input{x} #~", "<b>±</b>"]})
 
 
-def test_export_writes_each_table_twice_and_names_a_pilot(tmp_path, monkeypatch, capsys):
-    few = ("generalization-figure2", "ileahe-figure7")
-    monkeypatch.setattr(export, "FIGURES", {name: FIGURES[name] for name in few})
+@pytest.fixture
+def one_figure(monkeypatch):
+    monkeypatch.setattr(export, "FIGURES", {FIGURE: FIGURES[FIGURE]})
+
+
+def test_export_writes_each_table_twice(tmp_path, one_figure, capsys):
     assert claims.main(["--export", str(tmp_path)]) == 0
     stored = claims.exhibits()
     shown = pd.read_csv(tmp_path / "generalization-table2.csv")
     assert shown.auc.tolist() == stored.table("generalization-table2").auc.tolist()
     assert {p.stem for p in tmp_path.glob("*.tex")} == {p.stem for p in tmp_path.glob("*.csv")}
-    assert (tmp_path / "generalization-figure2.pdf").read_bytes().startswith(b"%PDF")
-    pilot = "PILOT" in stored.results.scope("ileahe-figure7")
-    assert (tmp_path / f"ileahe-figure7{'-pilot' * pilot}.pdf").exists()
+    assert (tmp_path / f"{FIGURE}.pdf").read_bytes().startswith(b"%PDF")
     page = (tmp_path / "ledger.html").read_text("utf-8")
     assert all(f'id="{each}"' in page for each in stored.findings().index)
+
+
+def test_a_pilot_is_named_so_and_what_was_not_run_is_left_out(tmp_path, one_figure):
+    for name, pilot in ((FIGURE, True), ("generalization-table2", False)):
+        stored = read_json(stored_results().path(name))
+        (tmp_path / f"{name}.json").write_text(json.dumps(stored | {"pilot": pilot}))
+    with pytest.warns(UserWarning, match="is left out"):
+        written = export.export(Results([tmp_path]), tmp_path / "out")
+    assert {path.stem for path in written} == {"ledger", f"{FIGURE}-pilot", "generalization-table2"}
 
 
 def test_names_stay_text_in_a_spreadsheet_and_in_latex():

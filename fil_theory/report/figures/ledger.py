@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from fil_theory import papers
 from fil_theory.report.figures.canvas import GREY, across, mark_printed, noted, panels
+from fil_theory.report.ledger import by_paper
 from fil_theory.study.claim import Entry, PartFinding
 from fil_theory.study.results import Results
 
@@ -41,11 +42,7 @@ def deciding_part(entry: Entry) -> PartFinding | None:
 def ledger(results: Results) -> Figure:
     entries = papers.ledger(replace(results, pilots=False))  # a pilot decides nothing
     tested = [entry for entry in entries if entry.finding != "untested"]
-    groups = {
-        paper.title: own
-        for paper in papers.papers()
-        if (own := [entry for entry in tested if entry.paper == paper.name])
-    }
+    groups = by_paper(tested)
     sizes = [len(own) for own in groups.values()]
     figure, rows = panels(len(sizes), 1, 1.8 + 0.145 * len(tested), height_ratios=sizes)
     for (axes,), (title, own) in zip(rows, groups.items(), strict=True):
