@@ -8,7 +8,7 @@ from fil_theory.papers.generalization import printed as generalization
 from fil_theory.papers.generalization.claims_bounds import bound_runs
 from fil_theory.papers.generalization.real import CERTIFICATES
 from fil_theory.papers.ileahe import printed as ileahe
-from fil_theory.papers.ileahe.comparing import BOTH
+from fil_theory.papers.ileahe.experiments import borrowed_methods
 from fil_theory.papers.side_by_side import race
 from fil_theory.strategies import STRATEGIES
 from fil_theory.study.results import Results
@@ -89,8 +89,8 @@ def deep_table(results: Results, name: str, value: str = "aauc") -> pd.DataFrame
     )
     if value == "aauc":
         table["seeds"] = runs.groupby(keys).seed.nunique()
-        # Table 5 borrows its last two rows from Table 4, so they were timed under another load.
-        timed = runs[~runs.method.isin(BOTH)] if name == "table5" else runs
+        # Borrowed runs were timed under another load.
+        timed = runs[~runs.method.isin(borrowed_methods(f"ileahe-{name}"))]
         table["CPU s"] = median_seconds(timed, keys).map("{:.1f}".format)
     return table.fillna("")
 
