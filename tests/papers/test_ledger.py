@@ -20,6 +20,12 @@ STORED = {
     if any((folder / f"{each.name}.json").exists() for folder in stored_results().folders)
 }
 FINISHED = [each for each in experiments() if not STORED.get(each.name, {"pilot": 1}).get("pilot")]
+TOLERANCES = {  # by the first beginning that fits the experiment's name
+    "generalization-tiny": 0.02,  # its folds tie, and rounding breaks the ties
+    "generalization": 1e-3,
+    "ileahe-pcl": 0.1,  # at chance: other rounding is as good as another seed
+    "": 0.03,  # training amplifies the rounding that differs between processors
+}
 every_experiment = pytest.mark.parametrize("experiment", FINISHED, ids=lambda each: each.name)
 
 
@@ -44,6 +50,14 @@ def test_changing_a_stored_result_flips_its_finding(tmp_path, shift, finding):
 def test_a_pilot_or_a_missing_experiment_decides_nothing(tmp_path):
     assert findings(table4_in(tmp_path, 0.2, pilot=True))["table-4-level"] == "untested"
     assert findings(Results([tmp_path]))["reuse-beats-adaption"] == "untested"
+
+
+def test_a_caveat_without_its_runs_says_so_and_leaves_the_claim_tested(tmp_path):
+    table4_in(tmp_path)
+    entries = {entry.id: entry for entry in ledger(Results([tmp_path]))}
+    for claim, lacking in (("ileahe-is-best", "forgetting"), ("near-joint", "schedule")):
+        assert entries[claim].finding == "holds"
+        assert f"ileahe-{lacking} has no stored result" in entries[claim].evidence
 
 
 def test_a_claim_is_judged_the_same_among_any_others(monkeypatch):
@@ -78,17 +92,19 @@ def test_the_stored_jobs_are_the_experiments_jobs(experiment):
     assert [record["job"] for record in records] == list(experiment.jobs)
 
 
+def unsteady_or_slow(record):
+    """Least for a quick job of a method whose training is steady, on one of the papers' sets."""
+    job = record["job"]
+    return (
+        job.get("method", "ewc") not in ("ileahe-ewc", "ewc"),
+        job.get("dataset") not in ILEAHE_SETS,
+        record["figures"]["cpu_seconds"],
+    )
+
+
 @every_experiment
 def test_a_stored_job_is_reproduced(experiment):
-    """Training amplifies the rounding that differs between processors, hence the tolerances."""
-    records = STORED[experiment.name]["records"]
-    quick = [
-        each for each in records if each["job"].get("method", "ileahe-ewc") in ("ileahe-ewc", "ewc")
-    ]
-    quick = (
-        [each for each in quick if each["job"].get("dataset") in ILEAHE_SETS] or quick or records
-    )
-    record = min(quick, key=lambda each: each["figures"]["cpu_seconds"])
+    record = min(STORED[experiment.name]["records"], key=unsteady_or_slow)
     if DATA_DIR is None and {"dataset", "old"} & set(record["job"]):
         pytest.skip("set DATA_DIR to the folder of benchmark sets")
     again = run_job(experiment.measure, record["job"], DATA_DIR)
@@ -99,9 +115,7 @@ def test_a_stored_job_is_reproduced(experiment):
         .iloc[0]
         for figures in (again, record["figures"])
     )
-    tolerance = 1e-3 if experiment.name.startswith("generalization") else 0.03
-    if experiment.name == "generalization-tiny":  # its folds tie, and rounding breaks the ties
-        tolerance = 0.02
-    if experiment.name == "ileahe-pcl":  # at chance: other rounding is as good as another seed
-        tolerance = 0.1
+    tolerance = next(
+        each for start, each in TOLERANCES.items() if experiment.name.startswith(start)
+    )
     assert len(stored) and ours.to_dict() == pytest.approx(stored.to_dict(), abs=tolerance)

@@ -8,7 +8,11 @@ from fil_theory.papers.ileahe.comparing import (
     CLOSE,
     EWC,
     LWF,
+    across_orders,
     ahead,
+    by_draw,
+    caveat,
+    printed_lead,
     printed_mean,
     table,
     why_we_forget_less,
@@ -17,12 +21,11 @@ from fil_theory.papers.ileahe.experiments import PCL_GAINS_ON
 from fil_theory.papers.ileahe.printed import PRINTED
 from fil_theory.study import Claim
 from fil_theory.study.claim import NO_FIGURE
-from fil_theory.study.results import NotRun, Results
-from fil_theory.study.rule import Fact, Part, Remark, below, contrast, gain, spread_by
+from fil_theory.study.results import Results
+from fil_theory.study.rule import Fact, Part, Remark, below, contrast, gain
 
 REGULARISED, ADAPTED = ["lwf", "ewc", "afec", "pcl", "dmc"], ["acl", "pnn", "muc-lwf", "muc-ewc"]
-# ILEAHE-EWC's lead in Figure 5, over six sets, from the authors' repository.
-_LEADS = {"order": {"pnn": 0.0003, "muc-ewc": 0.0045}, "draw": {"pnn": 0.0002, "muc-ewc": 0.0040}}
+_ROBUST_RIVALS = ("pnn", "muc-ewc")
 
 
 def _reproduces(results: Results) -> list[Part]:
@@ -31,14 +34,13 @@ def _reproduces(results: Results) -> list[Part]:
     return [contrast(f"ours ({ours.mean():.4f}) minus printed", ours - theirs, above=-CLOSE)]
 
 
-def _joint_on_their_schedule(results: Results) -> Remark:
-    caveat = "this is on the short schedule"
-    try:
-        runs = table(results, "schedule")
-    except NotRun as missing:
-        return Remark(f"{caveat}. {missing}")
+def _joints_lead_on_their_schedule(results: Results) -> str:
+    runs = table(results, "schedule")
     lead = contrast(f"joint - {EWC}", runs["joint"] - runs[EWC])
-    return Remark(f"{caveat}. On the authors', for blastchar and shrutime: {lead.text}")
+    return f"On the authors', for blastchar and shrutime: {lead.text}"
+
+
+_on_our_schedule = caveat("this is on the short schedule", _joints_lead_on_their_schedule)
 
 
 def _families(results: Results) -> list[Part]:
@@ -71,26 +73,22 @@ def _pcl(results: Results) -> list[Part]:
 
 
 def _in_any_order(results: Results) -> list[Part]:
-    runs = results["ileahe-figure5"]
-    runs = runs[runs.draw.isna()].fillna({"order": 0})
-    by_seed = spread_by(runs, "method", "aauc", "dataset", "seed", "order").groupby(level=[0, 1])
-    mean, spread = by_seed.mean(), by_seed.std()
+    mean, spread = across_orders(results, "mean"), across_orders(results, "std")
     return [
         part
-        for rival, lead in _LEADS["order"].items()
+        for rival in _ROBUST_RIVALS
         for part in (
-            gain(f"over {rival}", mean[EWC] - mean[rival], "auc", lead),
+            gain(f"over {rival}", mean[EWC] - mean[rival], "auc", printed_lead("orders", rival)),
             gain(f"steadier than {rival}", spread[rival] - spread[EWC], "auc"),
         )
     ]
 
 
 def _with_any_attributes(results: Results) -> list[Part]:
-    runs = results["ileahe-figure5"].dropna(subset="draw")
-    runs = spread_by(runs, "method", "aauc", "dataset", "draw")
+    runs = by_draw(results)
     return [
-        gain(f"over {rival}", runs[EWC] - runs[rival], "auc", lead)
-        for rival, lead in _LEADS["draw"].items()
+        gain(f"over {rival}", runs[EWC] - runs[rival], "auc", printed_lead("draws", rival))
+        for rival in _ROBUST_RIVALS
     ]
 
 
@@ -115,12 +113,12 @@ CLAIMS = [
     ),
     ahead(
         "near-joint", "section 4.2", "ILEAHE approaches joint training.",
-        [(EWC, "joint"), (EWC, "ord-joint")], margin=CLOSE, remark=_joint_on_their_schedule,
+        [(EWC, "joint"), (EWC, "ord-joint")], margin=CLOSE, remark=_on_our_schedule,
     ),
     ahead(
         "joint-is-upper-bound", "section 4.2", "The joint methods beat the best incremental ones.",
         [(joint, rival) for joint in ("joint", "ord-joint") for rival in (EWC, "pnn")],
-        remark=_joint_on_their_schedule,
+        remark=_on_our_schedule,
     ),
     Claim(
         "adaptation-beats-regularisation", "section 4.2",

@@ -31,17 +31,44 @@ def table(results: Results, name: str = "table4", value: str = "aauc") -> pd.Dat
     return spread_by(runs[runs.dataset.isin(ILEAHE_SETS)], "method", value)
 
 
+def across_orders(results: Results, summary: str) -> pd.DataFrame:
+    """Figure 5a: each method's "mean" or "std" of AAUC over the orders, for each set and seed."""
+    runs = results["ileahe-figure5"]
+    runs = runs[runs.draw.isna()].fillna({"order": 0})
+    orders = spread_by(runs, "method", "aauc", "dataset", "seed", "order")
+    return orders.groupby(["dataset", "seed"]).agg(summary)
+
+
+def by_draw(results: Results) -> pd.DataFrame:
+    """Figure 5b: each method's AAUC, for each set and draw."""
+    runs = results["ileahe-figure5"].dropna(subset="draw")
+    return spread_by(runs, "method", "aauc", "dataset", "draw")
+
+
+def printed_lead(panel: str, rival: str) -> float:
+    """ILEAHE-EWC's in Figure 5, over six sets."""
+    means = PRINTED["figure5"][panel]
+    return round(means[EWC] - means[rival], 4)
+
+
 def printed_mean(figures: dict[str, float], sets: Sequence[str] = ILEAHE_SETS) -> float:
     return float(np.mean([figures[name] for name in sets]))
 
 
-def why_we_forget_less(results: Results) -> Remark:
-    """EWC's and ACL's forgetting under our settings, and under the authors'."""
-    caveat = "EWC and ACL forget far less here than in Table 4, which bears on this claim"
-    try:
-        runs = results["ileahe-forgetting"]
-    except NotRun as missing:
-        return Remark(f"{caveat}. {missing}")
+def caveat(text: str, figures: Callable[[Results], str]) -> Callable[[Results], Remark]:
+    """A remark with figures from another experiment, whose absence leaves the claim tested."""
+
+    def remark(results: Results) -> Remark:
+        try:
+            return Remark(f"{text}. {figures(results)}")
+        except NotRun as missing:
+            return Remark(f"{text}. {missing}")
+
+    return remark
+
+
+def _forgetting_by_setting(results: Results) -> str:
+    runs = results["ileahe-forgetting"]
     settings = {
         "EWC": "method == 'ewc' and schedule == 'short' and fisher_scale == 500",
         "with the authors' weaker penalty": "schedule == 'short' and fisher_scale == 20",
@@ -58,10 +85,16 @@ def why_we_forget_less(results: Results) -> Remark:
         printed_mean(PRINTED["table4_forgetting"][name], runs.dataset.unique())
         for name in ("ewc", "acl")
     ]
-    return Remark(
-        f"{caveat}. AF on blastchar and shrutime (printed: EWC {theirs[0]:.4f}, "
+    return (
+        f"AF on blastchar and shrutime (printed: EWC {theirs[0]:.4f}, "
         f"ACL {theirs[1]:.4f}): {', '.join(found)}"
     )
+
+
+why_we_forget_less = caveat(
+    "EWC and ACL forget far less here than in Table 4, which bears on this claim",
+    _forgetting_by_setting,
+)
 
 
 def ahead(

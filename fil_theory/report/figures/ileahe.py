@@ -1,9 +1,13 @@
 """ILEAHE's figures."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from fil_theory.data.catalogue import ILEAHE_SETS
+from fil_theory.papers.ileahe.comparing import EWC, across_orders, by_draw, printed_lead
 from fil_theory.papers.ileahe.experiments import GRIDS
 from fil_theory.papers.ileahe.printed import PRINTED
 from fil_theory.papers.summaries import estimates, median_seconds
@@ -23,21 +27,34 @@ from fil_theory.study.results import Results
 _LEAST_AAUC = 0.75  # PCL is at chance, and would squeeze the rest together
 
 
-@noted("Bars: 95% intervals of the paired difference, over orders or draws and seeds.")
+@noted(
+    "Bars: 95% intervals of the paired difference from ILEAHE-EWC, over seeds or draws. The rings "
+    "are means over the paper's six sets, from its authors' repository."
+)
 def ileahe_figure5(results: Results) -> Figure:
-    figure, (row,) = panels(1, 2, 3.1, sharey=True)
-    runs = results["ileahe-figure5"].fillna({"order": 0, "draw": -1})
-    own = runs.aauc.where(runs.method == "ileahe-ewc")
-    pairs = [runs[key] for key in ("dataset", "seed", "order", "draw")]
-    runs = runs.assign(figure=runs.aauc - own.groupby(pairs).transform("max"))[own.isna()]
-    titles = {"Three task orders": "draw < 0", "Draws of attributes and rows": "draw >= 0"}
-    for axes, (title, rule) in zip(row, titles.items(), strict=True):
-        series(axes, estimates(runs.query(rule), ["method", "dataset"]), line=False)
-        axes.axhline(0, color=GREY, linewidth=1)
-        axes.set_title(title)
-        slant_ticks(axes)
-    row[0].set_ylabel("AAUC, less ILEAHE-EWC's")
+    figure, (row,) = panels(1, 3, 3.2)
+    orders, draws, spread = row
+    _less_ileahe(orders, across_orders(results, "mean"), "orders")
+    _less_ileahe(draws, by_draw(results), "draws")
+    _less_ileahe(spread, across_orders(results, "std"))
+    orders.set(title="Mean over three task orders", ylabel="AAUC, less ILEAHE-EWC's")
+    draws.set_title("Mean over draws of attributes")
+    spread.set_title("Standard deviation over orders")
     return figure
+
+
+def _less_ileahe(axes: Any, scores: pd.DataFrame, panel: str | None = None) -> None:
+    """Each rival on each set, then on all. `panel` names the printed means, if there are some."""
+
+    def printed(rival: str, dataset: str) -> float | None:
+        return -printed_lead(panel, rival) if panel and dataset == "mean" else None
+
+    leads = scores.drop(columns=EWC).sub(scores[EWC], axis=0)
+    runs = leads.melt(value_name="figure", ignore_index=False).dropna().reset_index()
+    overall = estimates(runs.assign(sets="mean"), ["method", "sets"])
+    series(axes, pd.concat([estimates(runs, ["method", "dataset"]), overall]), False, printed)
+    axes.axhline(0, color=GREY, linewidth=1)
+    slant_ticks(axes)
 
 
 @noted(
