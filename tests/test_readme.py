@@ -36,8 +36,9 @@ def test_the_tally():
         ("discriminative loss does not help", "fails", "discriminative-loss-helps"),
         ("Two unrelated networks", "negligible", "features-separate"),
         ("that matters for joint training", "fails", "joint-is-upper-bound schedules-agree"),
-        ("its two claims are untested", "untested", "robust-to-order robust-to-attributes"),
-        ("two that need volkert", "untested", "beats-joint-on-volkert moderate-cost"),
+        ("with other attributes", "holds", "robust-to-attributes"),
+        ("no steadier than PNN", "negligible", "robust-to-order"),
+        ("two claims that need volkert", "untested", "beats-joint-on-volkert moderate-cost"),
         ("beats all four linear", "holds", "tasks-beats-linear"),
         ("is behind `AutoStrategy`", "fails", "tasks-beats-auto transformer-pays"),
     ],
@@ -68,6 +69,11 @@ def test_ileahes_margins(words, claim, rival):
     (entry,) = (each for each in ENTRIES if each.id == claim)
     (part,) = (each for each in entry.parts if each.label == f"ileahe-ewc - {rival}")
     assert words.format(abs(part.mean)) in README
+
+
+def test_steadiness_against_pnn_is_all_that_the_orders_leave_unshown():
+    (entry,) = (each for each in ENTRIES if each.id == "robust-to-order")
+    assert [part.label for part in entry.parts if part.finding != "holds"] == ["steadier than pnn"]
 
 
 def test_the_speeds():

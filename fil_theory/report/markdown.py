@@ -64,7 +64,11 @@ _SECTIONS = {
     "ileahe-table6": ("ILEAHE Table 6", "ileahe-table6"),
     "ileahe-disjoint": ("ILEAHE on clean test rows", "ileahe-disjoint"),
     "ileahe-schedule": ("ILEAHE on the authors' schedule", "ileahe-schedule"),
-    **{f"ileahe-figure{n}": (f"ILEAHE Figure {n}", f"ileahe-figure{n}.png") for n in (5, 7, 8)},
+    "ileahe-figure5": (
+        "ILEAHE Figure 5", "ileahe-figure5.png",
+        "The paper's figure also has Joint. Neither of its claims needs that, so it was not run.",
+    ),
+    **{f"ileahe-figure{n}": (f"ILEAHE Figure {n}", f"ileahe-figure{n}.png") for n in (7, 8)},
     "side-by-side": (
         "Side by side", "side-by-side.png", "AUC:", "side-by-side-auc", "Forgetting:",
         "side-by-side-forgetting", "Median processor seconds:", "side-by-side-seconds",

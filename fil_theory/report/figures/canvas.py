@@ -85,7 +85,8 @@ def series(axes: Any, values: pd.Series, line: bool = True, printed: Any = None)
 
 
 def mark_printed(axes: Any, x: Any, y: Any, colour: str = "black") -> None:
-    ring = {"marker": "o", "linestyle": "none", "fillstyle": "none", "mew": 0.8, "zorder": 5}
+    # Wider than our own marks, so that it still shows where the two agree.
+    ring = {"marker": "o", "ms": 6.5, "ls": "none", "fillstyle": "none", "mew": 0.7, "zorder": 5}
     axes.plot(x, y, color=colour, **ring)
     axes.plot([], [], color="black", label="printed in the paper", **ring)
 

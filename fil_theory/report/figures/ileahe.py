@@ -28,18 +28,18 @@ _LEAST_AAUC = 0.75  # PCL is at chance, and would squeeze the rest together
 
 
 @noted(
-    "Bars: 95% intervals of the paired difference from ILEAHE-EWC, over seeds or draws. The rings "
-    "are means over the paper's six sets, from its authors' repository."
+    "Bars: 95% intervals of the paired difference, over seeds or draws. The rings are means over "
+    "the paper's six sets, from its authors' repository."
 )
 def ileahe_figure5(results: Results) -> Figure:
-    figure, (row,) = panels(1, 3, 3.2)
+    figure, (row,) = panels(1, 3, 3.4, sharey=True)
     orders, draws, spread = row
     _less_ileahe(orders, across_orders(results, "mean"), "orders")
     _less_ileahe(draws, by_draw(results), "draws")
     _less_ileahe(spread, across_orders(results, "std"))
-    orders.set(title="Mean over three task orders", ylabel="AAUC, less ILEAHE-EWC's")
-    draws.set_title("Mean over draws of attributes")
-    spread.set_title("Standard deviation over orders")
+    orders.set(title="Mean AAUC\nover three task orders", ylabel="the rival's, less ILEAHE-EWC's")
+    draws.set_title("Mean AAUC\nover draws of the attributes")
+    spread.set_title("Standard deviation of AAUC\nover the orders")
     return figure
 
 
