@@ -49,7 +49,8 @@ def test_a_cost_moves_the_saved_threshold_and_predict_uses_it(call, save, tmp_pa
     assert decision["threshold"] == load_model(model).threshold_ == pytest.approx(0.1, abs=0.03)
 
     printed = call(predict, model, path, "--keep", "code", "--keep", "OLD").out
-    said = pd.read_csv(io.StringIO(printed), converters={"code": str, "probability_ill": float})
+    exactly = {"code": str, "old": float, "probability_ill": float}
+    said = pd.read_csv(io.StringIO(printed), converters=exactly)
     assert said.code.equals(test.code) and said.old.equals(test.old)
     assert ((said.prediction == "ill") == (said.probability_ill > decision["threshold"])).all()
     truth, yes = test.y == "ill", said.prediction == "ill"
