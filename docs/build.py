@@ -29,8 +29,9 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 _TALLY = re.compile(r"(Of the paper's \d+ claims|Our \d+ questions)[^.]*\.")
-# What training decides in an output: the numbers, the findings on them, and the mark of the best.
-_MEASURED = re.compile("|".join([r"[+-]?\d[\d.,]*", *get_args(Finding), r"\*"]))
+_NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+# What follows from the numbers in an output: the findings on them, and the mark of the best.
+_CONCLUSION = re.compile("|".join([*get_args(Finding), r"\*"]))
 # The smoothing of edges follows the last digits of the processor, so two pictures count as the
 # same unless more than a few pixels differ by a quarter of the range. Both limits are judgements.
 _VISIBLE_GREY_DIFFERENCE = 64
@@ -91,16 +92,15 @@ def same_picture(first_png: bytes, second_png: bytes) -> bool:
     return bool(is_changed.mean() < _MAX_SHARE_OF_CHANGED_PIXELS)
 
 
-def _output_words(cell: NotebookNode, is_live: bool) -> list[list[str]]:
-    """Return the words of each of a cell's outputs.
-
-    In a live cell, numbers, findings and asterisks are dropped, and the other words are sorted.
-    """
+def _output_words(cell: NotebookNode, tags: list[str]) -> list[list[str]]:
+    """Return the words of each of a cell's outputs, less what its tags allow to differ."""
     words = []
     for output in cell.outputs:
         text = output.get("text") or output.get("data", {}).get("text/plain", "")
-        if is_live:  # sorted, because the order of a ranking follows from the numbers too
-            words.append(sorted(_MEASURED.sub("", text).split()))
+        if "live" in tags:
+            text = _NUMBER.sub("0", text)
+        if "network" in tags:  # sorted, because the order of a ranking follows from the numbers too
+            words.append(sorted(_CONCLUSION.sub("", text).split()))
         else:
             words.append(text.split())
     return words
@@ -114,13 +114,12 @@ def _output_pictures(cell: NotebookNode) -> list[bytes]:
 def same_outputs(stored: NotebookNode, fresh: NotebookNode) -> bool:
     """Return whether a cell's stored outputs are those of a fresh run.
 
-    In a cell tagged "live", the numbers, the findings and the order of the words are not compared,
-    because training is not the same on every processor.
+    Training is not the same on every processor. So in a cell tagged "live", the numbers may differ.
+    A network magnifies the difference, so with the tag "network" the findings and the order of the
+    words may differ too.
     """
-    is_live = "live" in fresh.metadata.get("tags", [])
-    stored_words = _output_words(stored, is_live=is_live)
-    fresh_words = _output_words(fresh, is_live=is_live)
-    if stored_words != fresh_words:
+    tags = fresh.metadata.get("tags", [])
+    if _output_words(stored, tags) != _output_words(fresh, tags):
         return False
     return all(map(same_picture, _output_pictures(stored), _output_pictures(fresh)))
 
