@@ -1,4 +1,4 @@
-"""The conversion of one task's raw table to tensors."""
+"""The conversion of one task's raw table to tensors, and of a network's output to an array."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ import torch
 
 from fil_theory._utils import stored_values
 from fil_theory._utils.storage import Json
+from fil_theory.data.targets.base import finite
 from fil_theory.deep.rows import Rows, TaskShape
 from fil_theory.errors import InputError
 from fil_theory.tabular.encoding import Encoder
@@ -99,6 +100,14 @@ class Codec:
         stored_values.expect((scale > 0).all(), "a task's scales must be over 0")
         classes = stored_values.classes(stored["classes"])
         return cls(encoder=encoder, mean=mean, scale=scale, classes=classes)
+
+
+def as_probabilities(output: torch.Tensor) -> np.ndarray:
+    """Return a network's class probabilities, along the last axis, as float64 on the host."""
+    probabilities = output.cpu().double()
+    # A row that sums to 1 in float32 does not quite do so in float64.
+    probabilities = probabilities / probabilities.sum(dim=-1, keepdim=True)
+    return finite(probabilities.numpy())
 
 
 def _codes_and_numbers(encoder: Encoder, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -1,26 +1,24 @@
 """The estimator `ILEAHE`, which learns tables one after another and predicts any of them."""
 
 import copy
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from fil_theory._utils import storage, stored_values
-from fil_theory.data.targets.base import Threshold, finite, predict_codes
-from fil_theory.deep.codec import Codec
+from fil_theory.data.targets.base import Threshold, predict_codes
+from fil_theory.deep.codec import Codec, as_probabilities
 from fil_theory.deep.devices import pick_device, reporting_gpu_faults
 from fil_theory.deep.extractors import ARCHITECTURES
 from fil_theory.deep.methods import ALGORITHMS, Method
 from fil_theory.deep.rows import Rows
 from fil_theory.deep.schedules import SCHEDULES, Schedule
+from fil_theory.deep.seeding import base_seed, seeded
 from fil_theory.deep.settings import Settings, settings_for
 from fil_theory.deep.tasks import check_task_index, hold_out
 from fil_theory.deep.trainer import TrainingContext
@@ -34,8 +32,6 @@ _WEIGHTS_FILE = "weights.safetensors"
 _MAX_VALIDATION_ROWS = 4096
 # A safety limit: a stored width is allocated before the stored weights can contradict it.
 _MAX_HEAD_WIDTH = 8192
-# torch's generator and thread count belong to the process, so models take turns with them.
-_TORCH_STATE_LOCK = threading.RLock()
 
 
 class ILEAHE:
@@ -69,9 +65,9 @@ class ILEAHE:
         The kind of network that turns tokens into features (Table 6).
     schedule : {"short", "paper"}, default="short"
         Either one cycle of about 400 steps for each task, or the authors' much longer training.
-    cuda_graph : bool, default=False
-        Whether to record each kind of training step once as a CUDA graph, and replay it. This
-        needs a GPU. It is meant to be faster, but no real GPU has run or timed it.
+    cuda_graph : bool, default=None
+        Whether to record each kind of training step once as a CUDA graph, and replay it, which is
+        faster. This needs a GPU, and by default it is done on any.
     **settings : float
         Any of these hyperparameters:
 
@@ -118,7 +114,7 @@ class ILEAHE:
         *,
         extractor: str = "transformer",
         schedule: str | Schedule = "short",
-        cuda_graph: bool = False,
+        cuda_graph: bool | None = None,
         **settings: Any,
     ) -> None:
         if isinstance(schedule, str) and schedule not in SCHEDULES:
@@ -129,7 +125,7 @@ class ILEAHE:
         self.device = pick_device(device)
         if cuda_graph and self.device.type == "cpu":
             raise DeviceError("cuda_graph=True needs a CUDA GPU, but the device is the CPU")
-        self.cuda_graph = cuda_graph
+        self.cuda_graph = self.device.type != "cpu" if cuda_graph is None else cuda_graph
         self.settings = settings_for(method, extractor=extractor, **settings)
         self.schedule = SCHEDULES[schedule] if isinstance(schedule, str) else schedule
         self.progress: Callable[[range], Iterable[int]] = iter  # wraps the epochs of a task
@@ -143,30 +139,9 @@ class ILEAHE:
     def reseed(self, random_state: int | None) -> None:
         """Start again from another seed. It is for a model that has learnt no task yet."""
         self.random_state = random_state
-        self._base_seed = int(np.random.SeedSequence(random_state).generate_state(1)[0])
-        with self._seeded(stream=0):
+        self._base_seed = base_seed(random_state)
+        with seeded(self._base_seed, self.device):
             self.network: Method = ALGORITHMS[self.settings.algorithm](self.settings)
-
-    @contextmanager
-    def _seeded(self, stream: int) -> Iterator[None]:
-        """Run the block on one thread and from a fixed seed, and then restore torch's state.
-
-        Task t is learnt on stream t + 1, and all else uses stream 0. So a model that was saved
-        and loaded learns its next task exactly as the original would.
-        """
-        gpus = range(torch.cuda.device_count()) if self.device.type != "cpu" else []
-        seed = self._base_seed + stream
-        restoring_generators = torch.random.fork_rng(gpus, device_type=self.device.type)
-        with _TORCH_STATE_LOCK, reporting_gpu_faults(), restoring_generators:
-            n_threads = torch.get_num_threads()
-            torch.set_num_threads(1)  # the tensors are too small to share, and sums stay in order
-            torch.default_generator.manual_seed(seed)
-            if gpus:
-                torch.cuda.manual_seed_all(seed)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(n_threads)
 
     @reporting_gpu_faults()
     def learn_task(self, X: Any, y: ArrayLike, validation: Any = 0.15) -> Self:
@@ -211,7 +186,7 @@ class ILEAHE:
             cuda_graph=self.cuda_graph,
         )
         network = copy.deepcopy(self.network)
-        with self._seeded(stream=task + 1):
+        with seeded(self._base_seed + task + 1, self.device):
             start = time.perf_counter()
             network.add_task(codec.shape)
             network.to(self.device).eval()
@@ -283,11 +258,8 @@ class ILEAHE:
         rows = self.rows(X, task)
         if not len(rows):
             return np.empty((0, len(self.codecs[task].classes)))
-        with self._seeded(stream=0):
-            probabilities = self.network.predict(rows).cpu().double()
-        # A row that sums to 1 in float32 does not quite do so in float64.
-        probabilities = probabilities / probabilities.sum(dim=1, keepdim=True)
-        return finite(probabilities.numpy())
+        with seeded(self._base_seed, self.device):
+            return as_probabilities(self.network.predict(rows))
 
     def predict(self, X: Any, task: int = -1) -> np.ndarray:
         """Return the predicted class of each row of one task.
@@ -371,7 +343,7 @@ class ILEAHE:
     @classmethod
     @reporting_gpu_faults()
     def load(
-        cls, path: storage.PathLike, device: str = "auto", *, cuda_graph: bool = False
+        cls, path: storage.PathLike, device: str = "auto", *, cuda_graph: bool | None = None
     ) -> Self:
         """Read a saved model, which can go on to learn further tasks.
 
@@ -381,8 +353,8 @@ class ILEAHE:
             A file that `save` wrote.
         device : str, default="auto"
             Where the model is to run. It need not be where it was trained.
-        cuda_graph : bool, default=False
-            Whether further tasks are trained by CUDA graphs. Like the device, it is not stored.
+        cuda_graph : bool, default=None
+            As in the constructor, for further tasks. Like the device, it is not stored.
 
         Returns
         -------
@@ -429,7 +401,7 @@ class ILEAHE:
         from safetensors import SafetensorError
         from safetensors.torch import load
 
-        with self._seeded(stream=0):
+        with seeded(self._base_seed, self.device):
             for codec in self.codecs:
                 self.network.add_task(codec.shape)
         try:

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from fil_theory.deep.baselines import PerTask
 from fil_theory.deep.settings import PER_TASK_BASELINES, authors_values
-from fil_theory.deep.tasks import Part, Task
+from fil_theory.deep.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,8 @@ def evaluate(
     matrix = []
     for latest, task in enumerate(progress(tasks, len(tasks), "tasks")):
         learner.learn_task(*task.train, validation=task.validation if uses_validation else None)
-        matrix.append(
-            [_auc(learner, index, getattr(tasks[index], part)) for index in range(latest + 1)]
-        )
+        scored = [getattr(learnt, part) for learnt in tasks[: latest + 1]]
+        matrix.append([_auc(y, learner.predict_proba(X, at)) for at, (X, y) in enumerate(scored)])
     return Outcome(
         aauc=average_auc(matrix),
         forgetting=forgetting(matrix),
@@ -113,10 +112,22 @@ def evaluate(
     )
 
 
-def _auc(learner: Any, task: int, part: Part) -> float:
-    """Return the AUC on rows of one task; for many classes, the mean of one against the rest."""
-    X, y = part
-    scores = learner.predict_proba(X, task)
+def evaluate_stack(stack: Any, tasks: list[Task]) -> list[list[list[float]]]:
+    """Train a `SeedStack` under the "paper" protocol, and return each seed's `auc_matrix`."""
+    matrices: list[list[list[float]]] = [[] for _ in stack.networks]
+    for latest, task in enumerate(tasks):
+        stack.learn_task(*task.train)
+        aucs_by_task = []
+        for index, learnt in enumerate(tasks[: latest + 1]):
+            X, y = learnt.test
+            aucs_by_task.append([_auc(y, scores) for scores in stack.predict_proba(X, index)])
+        for matrix, aucs in zip(matrices, zip(*aucs_by_task, strict=True), strict=True):
+            matrix.append(list(aucs))
+    return matrices
+
+
+def _auc(y: np.ndarray, scores: np.ndarray) -> float:
+    """Return the AUC of class probabilities; for many classes, the mean of one against the rest."""
     if scores.shape[1] == 2:
         scores = scores[:, 1]
     return float(roc_auc_score(y, scores, multi_class="ovr"))

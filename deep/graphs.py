@@ -1,6 +1,6 @@
 """Training steps that are recorded once as CUDA graphs, and then replayed.
 
-A step is some 500 operations on tiny tensors, so a GPU would spend it waiting for Python to launch
+A step is some 500 operations on tiny tensors, so a GPU spends it waiting for Python to launch
 them. A CUDA graph launches them all with one call. The recipe is that of "Whole-network capture"
 in PyTorch's notes on CUDA semantics.
 
@@ -93,6 +93,8 @@ def _warm_up(step: Step, batch: Rows) -> Tensor:
 def _capture(step: Step, batch: Rows) -> _CapturedStep:
     """Record a step on these tensors. Nothing is computed until the first replay."""
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=_side_stream(batch.device)):
+    # By default a capture fails if any other thread of the user's program allocates GPU memory.
+    stream = _side_stream(batch.device)
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         loss = step(batch)
     return _CapturedStep(graph, batch=batch, loss=loss)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.func import functional_call, grad, vmap
 from torch.nn import functional as F
 
-from fil_theory.deep.transformer import Transformer
+from fil_theory.deep.transformer import without_fast_paths
 
 
 def distillation_loss(logits: Tensor, old_logits: Tensor, temperature: float) -> Tensor:
@@ -96,11 +96,8 @@ def _ready_for_vmap(extractor: nn.Module) -> Iterator[None]:
     """Turn off dropout, and the Transformer's fast paths, for the length of the block."""
     was_training = extractor.training
     extractor.eval()
-    if isinstance(extractor, Transformer):
-        extractor.under_vmap = True
     try:
-        yield
+        with without_fast_paths(extractor):
+            yield
     finally:
         extractor.train(was_training)
-        if isinstance(extractor, Transformer):
-            extractor.under_vmap = False

@@ -12,6 +12,8 @@ tokens themselves serve as both keys and values.
 Second, the last layer is computed for the first token alone, since no other is read.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -126,3 +128,20 @@ class Transformer(nn.Module):
         value, gate = F.linear(x, weights.up, weights.up_bias).chunk(2, dim=-1)
         hidden = F.dropout(value * F.gelu(gate), dropout)
         return x + F.linear(hidden, weights.down, weights.down_bias)
+
+
+@contextmanager
+def without_fast_paths(network: nn.Module) -> Iterator[None]:
+    """Let `vmap` run every Transformer in the network, for the length of the block."""
+    transformers = [
+        module
+        for module in network.modules()
+        if isinstance(module, Transformer) and not module.under_vmap  # blocks may be nested
+    ]
+    for transformer in transformers:
+        transformer.under_vmap = True
+    try:
+        yield
+    finally:
+        for transformer in transformers:
+            transformer.under_vmap = False

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fil_theory.deep import losses
-from fil_theory.deep.methods.ileahe import Penalty, SharedSpecific
+from fil_theory.deep.methods.ileahe import SharedSpecific
+from fil_theory.deep.penalties import Penalty
 from fil_theory.deep.rows import Rows
 from fil_theory.deep.settings import Settings
 from fil_theory.deep.trainer import Trainer, TrainingContext, Update

@@ -4,15 +4,13 @@ A side is an extractor with a classification head. The shared extractor is train
 under a penalty against forgetting. Everything else belongs to one task, and is not trained again.
 """
 
-import copy
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fil_theory.deep import losses
 from fil_theory.deep.methods.base import Method
+from fil_theory.deep.penalties import DistillationPenalty, EWCPenalty, Penalty
 from fil_theory.deep.rows import Rows, TaskShape
 from fil_theory.deep.settings import Settings
 from fil_theory.deep.trainer import Trainer, TrainingContext, Update
@@ -20,9 +18,6 @@ from fil_theory.deep.trainer import Trainer, TrainingContext, Update
 # Per-row gradients are slow, so the Fisher information uses a sample. A judgement, not tuned.
 _FISHER_ROWS = 1024
 _ALPHA_GRID = (0.1, 0.2, 0.3, 0.4, 0.5)  # the grid of the authors' search
-
-# L^o of Eq. 13, as a function of the shared extractor's input tokens and output features.
-Penalty = Callable[[Tensor, Tensor], Tensor]
 
 
 class SharedSpecific(Method):
@@ -58,12 +53,16 @@ class SharedSpecific(Method):
     def make_trainer(
         self, rows: Rows, context: TrainingContext, penalty: Penalty | None
     ) -> Trainer:
-        """Return a trainer of the latest task's modules and the shared extractor on Eq. 13."""
+        """Return a trainer of `trained_modules` on Eq. 13."""
+        update = Update(lambda batch: self.loss(batch, penalty), self.trained_modules())
+        return Trainer([rows], [update], context)
+
+    def trained_modules(self) -> list[nn.Module]:
+        """Return the latest task's modules, and the shared extractor if there is one."""
         modules = [self.tasks[-1]]
         if self.settings.shared:
             modules.append(self.shared)
-        update = Update(lambda batch: self.loss(batch, penalty), modules)
-        return Trainer([rows], [update], context)
+        return modules
 
     def loss(self, batch: Rows, penalty: Penalty | None = None) -> Tensor:
         """Return Eq. 13 on one batch, with the terms that the settings switch on."""
@@ -100,41 +99,17 @@ class SharedSpecific(Method):
 
     def make_penalty(self) -> Penalty | None:
         """Return L^o, anchored at the present shared extractor; or None if there is to be none."""
-        if self.settings.regulariser is None or len(self.tasks) == 1:
+        settings = self.settings
+        if settings.regulariser is None or len(self.tasks) == 1:
             return None
-        if self.settings.regulariser == "ewc":
-            return self._make_ewc_penalty()
-        return self._make_distillation_penalty()
-
-    def _make_ewc_penalty(self) -> Penalty:
-        """Return Eq. 11, which keeps the weights that earlier tasks need near their values."""
-        anchor = self.shared_weights().detach()
-        importance = self.settings.fisher_scale * self.importance
-
-        def penalty(tokens: Tensor, features: Tensor) -> Tensor:
-            return losses.ewc_penalty(self.shared_weights(), anchor, importance)
-
-        return penalty
-
-    def _make_distillation_penalty(self) -> Penalty:
-        """Return Eq. 10, which keeps the earlier heads' outputs on the new rows as they are."""
-        teacher = copy.deepcopy(self.shared).eval().requires_grad_(False)
-        old_heads = [
-            copy.deepcopy(task.shared_head).requires_grad_(False) for task in self.earlier_tasks()
-        ]
-        temperature = self.settings.temperature
-
-        def penalty(tokens: Tensor, features: Tensor) -> Tensor:
-            old_features = teacher(tokens.detach())
-            if not self.settings.distillation_gradient:
-                features = features.detach()
-            by_task = [
-                losses.distillation_loss(head(features), head(old_features), temperature)
-                for head in old_heads
-            ]
-            return torch.stack(by_task).mean()
-
-        return penalty
+        if settings.regulariser == "ewc":
+            return EWCPenalty(self.shared, importance=settings.fisher_scale * self.importance)
+        return DistillationPenalty(
+            self.shared,
+            old_heads=[task.shared_head for task in self.earlier_tasks()],
+            temperature=settings.temperature,
+            has_gradient=settings.distillation_gradient,
+        )
 
     def shared_weights(self) -> Tensor:
         """Return the shared extractor's weights as one vector, through which gradients flow."""

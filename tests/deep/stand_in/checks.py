@@ -25,7 +25,16 @@ from backend import state
 
 from fil_theory import claims, compare, papers, predict
 from fil_theory.deep import __main__ as deep
-from fil_theory.deep import devices, estimator, graphs, losses, replay, schedules, transformer
+from fil_theory.deep import (
+    devices,
+    estimator,
+    graphs,
+    losses,
+    replay,
+    schedules,
+    stacking,
+    transformer,
+)
 from fil_theory.deep.codec import Codec
 from fil_theory.deep.estimator import ILEAHE
 from fil_theory.deep.extractors import ARCHITECTURES
@@ -72,6 +81,7 @@ def stand_in():
     devices.pick_device = pick_device
     estimator.pick_device = pick_device
     replay.pick_device = pick_device
+    stacking.pick_device = pick_device
     transformer._HAS_NUMBA = False
     ARCHITECTURES["transformer"] = replace(FULL_TRANSFORMER, shared_depth=1, specific_depth=1)
     SCHEDULES["short"] = ONE_EPOCH
@@ -114,7 +124,7 @@ def tables(customers):
 
 
 def trained(method, device, tables, schedule=ONE_EPOCH, **options):
-    model = ILEAHE(method, device, random_state=0, schedule=schedule, **options)
+    model = ILEAHE(method, device, random_state=0, schedule=schedule, cuda_graph=False, **options)
     for task, (X, y) in enumerate(tables):
         model.learn_task(X, y, validation=0.15 if task else None)
     return model
@@ -198,6 +208,22 @@ def test_graphs_train_it_as_the_cpu_does(
     assert_same_weights(replayed.network, on_cpu.network)
     assert replayed.train_rows == on_cpu.train_rows
     assert {cause for causes in waits_in_epochs for cause in causes} == {"synchronize"}  # captures
+
+
+@pytest.mark.usefixtures("one_batch_for_each_epoch")
+@pytest.mark.parametrize("method", ["ileahe-ewc", "ileahe-lwf"])
+def test_graphs_train_stacked_seeds_as_the_cpu_does(method, tables, monkeypatch):
+    monkeypatch.setitem(SCHEDULES, "short", THREE_EPOCHS)
+
+    def probabilities(device):
+        stack = stacking.SeedStack(method, seeds=[0, 1], device=device)
+        for table in tables[:2]:
+            stack.learn_task(*table)
+        return stack.predict_proba(tables[0][0], task=0)
+
+    n_replays = runtime.CUDAGraph.n_replays
+    np.testing.assert_array_equal(probabilities("cuda"), probabilities("cpu"))
+    assert runtime.CUDAGraph.n_replays == n_replays + 4
 
 
 def small_trainer(schedule, cuda_graph, n_rows=40):
@@ -336,7 +362,7 @@ class TestCommands:
         monkeypatch.setitem(ARCHITECTURES, "transformer", FULL_TRANSFORMER)
         old, new = save(*old_and_new)
         out = tmp_path / "out"
-        run = call(deep, old, new, "--target", "left", "--cuda-graph", "--json", "--out", out)
+        run = call(deep, old, new, "--target", "left", "--json", "--out", out)
         on_cpu = call(deep, old, new, "--target", "left", "--device", "cpu", "--json")
         assert run.json["gpu"] == runtime.GPU_NAME
         assert run.json["cuda_graph"]
@@ -348,6 +374,12 @@ class TestCommands:
         assert state.n_launches > n_launches
         assert predicted.out.count("\n") == 91
         assert predicted.out == call(predict, out / "model.fil", new, "--device", "cpu").out
+
+    @pytest.mark.parametrize("flag", ["--cuda-graph", "--no-cuda-graph"])
+    def test_deep_uses_graphs_as_asked(self, flag, call, save, old_and_new):
+        _, new = save(*old_and_new)
+        run = call(deep, new, "--target", "left", flag, "--json")
+        assert run.json["cuda_graph"] == (flag == "--cuda-graph")
 
     def test_compare(self, call, save, old_and_new, customers):
         old, new, test = save(*old_and_new, customers(60, seed=7))

@@ -134,7 +134,8 @@ class CUDAGraph:
 
 
 @contextmanager
-def graph(cuda_graph, stream):
+def graph(cuda_graph, stream, capture_error_mode):
+    assert capture_error_mode in ("global", "thread_local", "relaxed")
     if stream is DEFAULT_STREAM:
         raise RuntimeError("CUDA graphs must be captured on a non-default stream")
     synchronize()

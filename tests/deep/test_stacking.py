@@ -1,0 +1,94 @@
+"""Seeds that are trained at once. The oracle is `ILEAHE`, which trains each alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from fil_theory.deep import ILEAHE, schedules, transformer  # noqa: E402
+from fil_theory.deep.schedules import SCHEDULES, Schedule  # noqa: E402
+from fil_theory.deep.stacking import SeedStack  # noqa: E402
+from fil_theory.errors import InputError  # noqa: E402
+from fil_theory.study import run_tasks  # noqa: E402
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+
+
+@pytest.fixture(autouse=True)
+def few_steps(monkeypatch):
+    """Enough that a GPU replays some."""
+    monkeypatch.setitem(SCHEDULES, "short", Schedule(rate=0.003, steps=6, fisher_floor=1e-5))
+
+
+@pytest.fixture
+def no_shuffling(monkeypatch):
+    monkeypatch.setattr(schedules, "_MIN_BATCH_SIZE", 256)  # an epoch is one batch
+
+
+@pytest.fixture
+def no_dropout(monkeypatch):
+    monkeypatch.setattr(transformer, "DROPOUT", 0.0)
+
+
+@pytest.fixture(scope="module")
+def tables(customers):
+    """Three tasks: mixed columns, only categories, and only numbers with three classes."""
+    table = customers(60, seed=0)
+    return [
+        (table[["months", "area"]], table.left),
+        (table[["plan", "area"]], table.left),
+        (table[["visits", "spend"]], table.plan),
+    ]
+
+
+@on_each_device
+@pytest.mark.usefixtures("no_shuffling", "no_dropout")
+@pytest.mark.parametrize("method", ["ileahe-ewc", "ileahe-lwf", "ewc", "ablation-5"])
+def test_each_seed_learns_what_it_would_alone(method, device, tables):
+    stack = SeedStack(method, seeds=[3, 8], device=device, beta1=2)
+    models = [ILEAHE(method, "cpu", random_state=seed, beta1=2) for seed in (3, 8)]
+    for X, y in tables:
+        stack.learn_task(X, y)
+        for model in models:
+            model.learn_task(X, y, validation=None)
+    for task, (X, _) in enumerate(tables):
+        alone = [model.predict_proba(X, task) for model in models]
+        np.testing.assert_allclose(stack.predict_proba(X, task), alone, atol=1e-5)
+
+
+@on_each_device
+@pytest.mark.parametrize("other_source_off", ["no_dropout", "no_shuffling"])
+def test_seeds_share_neither_shuffles_nor_dropout(other_source_off, device, tables, request):
+    request.getfixturevalue(other_source_off)
+    twins = SeedStack("ewc", seeds=[0, 0], device=device)  # they start from the same weights
+    X, y = tables[0]
+    twins.learn_task(X, y)
+    first, second = twins.predict_proba(X, task=0)
+    assert np.abs(first - second).max() > 1e-4
+    np.testing.assert_array_equal(twins.predict_proba(X, task=0), [first, second])
+
+
+@on_each_device
+@pytest.mark.usefixtures("no_shuffling", "no_dropout")
+def test_run_tasks_returns_the_same_table_with_stacked_seeds(device, tables, tmp_path):
+    learners = {"first": "logistic", "stacked": "ileahe-ewc", "last": "pnn"}
+    datasets = {"own": tables[::2], "another": tables[::-2]}
+
+    def runs(**options):
+        return run_tasks(learners, datasets, seeds=[5, 2], protocol="paper", **options)
+
+    with pytest.warns(match="the seeds changed nothing"):
+        alone = runs()
+        stacked = runs(stack_seeds=True, device=device, cache=tmp_path)
+        cached = runs(stack_seeds=True, device=device, cache=tmp_path)
+    pd.testing.assert_frame_equal(stacked, alone)
+    pd.testing.assert_frame_equal(cached, stacked)
+    (result,) = tmp_path.glob("*.json")
+    assert '"seed":[5,2]' in "".join(result.read_text().split())
+
+
+def test_seeds_with_rows_of_their_own_are_not_stacked():
+    with pytest.raises(InputError, match='needs protocol="paper"'):
+        run_tasks(["ewc"], ["breast_cancer"], seeds=range(2), stack_seeds=True)
