@@ -54,17 +54,22 @@ def test_the_number_of_claims_that_await_their_runs():
         for entry in ENTRIES
         if entry.origin == "paper" and any(note.startswith("awaits") for note in entry.notes)
     ]
-    assert f"{len(awaiting)} claims await" in README
+    assert len(awaiting) == 1
+    assert "One claim awaits" in README
 
 
-def test_the_one_claim_on_ileahe_that_fails():
+def test_the_two_claims_on_ileahe_that_fail():
     claims = [entry for entry in ENTRIES if entry.paper == "ileahe" if entry.origin == "paper"]
-    assert "One minor claim has failed" in README
+    loss = parts_of("discriminative-loss-helps")[0]
+    assert f"by {-loss.mean:.4f}, where the paper prints a gain of {loss.printed:.3f}" in README
     assert f"scores {-parts_of('small-alpha')[1].mean:.4f} higher in AUC" in README
-    assert [entry.id for entry in claims if entry.finding == "fails"] == ["small-alpha"]
+    failures = {entry.id for entry in claims if entry.finding == "fails"}
+    assert failures == {"discriminative-loss-helps", "small-alpha"}
 
 
-def test_the_one_claim_on_ileahe_that_is_negligible():
+def test_the_two_claims_on_ileahe_that_are_negligible():
+    assert "In the whole model its effect is negligible" in README
+    assert BY_ID["all-parts-needed"].finding == "negligible"
     assert "in one of three comparisons it is level with its rival" in README
     assert BY_ID["any-extractor"].finding == "negligible"
     findings = [part.finding for part in parts_of("any-extractor") if part.finding]
