@@ -48,14 +48,11 @@ def test_each_finding(words, finding, claims):
     assert {BY_ID[claim].finding for claim in claims.split()} == {finding}
 
 
-def test_the_number_of_claims_that_await_their_runs():
-    awaiting = [
-        entry
-        for entry in ENTRIES
-        if entry.origin == "paper" and any(note.startswith("awaits") for note in entry.notes)
-    ]
-    assert len(awaiting) == 1
-    assert "One claim awaits" in README
+def test_the_claims_on_ileahe_that_are_untested():
+    assert "The two untested claims need a data set which we lack" in README
+    entries = [entry for entry in ENTRIES if entry.paper == "ileahe"]
+    untested = {entry.id for entry in entries if entry.finding == "untested"}
+    assert untested == {"beats-joint-on-volkert", "moderate-cost"}
 
 
 def test_the_two_claims_on_ileahe_that_fail():
