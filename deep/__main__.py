@@ -54,8 +54,8 @@ def _parser() -> console.Parser:
     parser.add_device_option("auto")
     parser.add_argument(
         "--cuda-graph",
-        action=argparse.BooleanOptionalAction,
-        help="replay training steps as CUDA graphs, which is faster; default: on any GPU",
+        action="store_true",
+        help="replay training steps as CUDA graphs; needs a GPU, and no real one has run it",
     )
     parser.add_run_options("write result.json and model.fil here")
     return parser

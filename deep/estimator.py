@@ -65,9 +65,9 @@ class ILEAHE:
         The kind of network that turns tokens into features (Table 6).
     schedule : {"short", "paper"}, default="short"
         Either one cycle of about 400 steps for each task, or the authors' much longer training.
-    cuda_graph : bool, default=None
-        Whether to record each kind of training step once as a CUDA graph, and replay it, which is
-        faster. This needs a GPU, and by default it is done on any.
+    cuda_graph : bool, default=False
+        Whether to record each kind of training step once as a CUDA graph, and replay it. This
+        needs a GPU. It is meant to be faster, but no real GPU has run or timed it.
     **settings : float
         Any of these hyperparameters:
 
@@ -114,7 +114,7 @@ class ILEAHE:
         *,
         extractor: str = "transformer",
         schedule: str | Schedule = "short",
-        cuda_graph: bool | None = None,
+        cuda_graph: bool = False,
         **settings: Any,
     ) -> None:
         if isinstance(schedule, str) and schedule not in SCHEDULES:
@@ -125,7 +125,7 @@ class ILEAHE:
         self.device = pick_device(device)
         if cuda_graph and self.device.type == "cpu":
             raise DeviceError("cuda_graph=True needs a CUDA GPU, but the device is the CPU")
-        self.cuda_graph = self.device.type != "cpu" if cuda_graph is None else cuda_graph
+        self.cuda_graph = cuda_graph
         self.settings = settings_for(method, extractor=extractor, **settings)
         self.schedule = SCHEDULES[schedule] if isinstance(schedule, str) else schedule
         self.progress: Callable[[range], Iterable[int]] = iter  # wraps the epochs of a task
@@ -343,7 +343,7 @@ class ILEAHE:
     @classmethod
     @reporting_gpu_faults()
     def load(
-        cls, path: storage.PathLike, device: str = "auto", *, cuda_graph: bool | None = None
+        cls, path: storage.PathLike, device: str = "auto", *, cuda_graph: bool = False
     ) -> Self:
         """Read a saved model, which can go on to learn further tasks.
 
@@ -353,8 +353,8 @@ class ILEAHE:
             A file that `save` wrote.
         device : str, default="auto"
             Where the model is to run. It need not be where it was trained.
-        cuda_graph : bool, default=None
-            As in the constructor, for further tasks. Like the device, it is not stored.
+        cuda_graph : bool, default=False
+            Whether further tasks are trained by CUDA graphs. Like the device, it is not stored.
 
         Returns
         -------

@@ -112,18 +112,15 @@ def evaluate(
     )
 
 
-def evaluate_stack(stack: Any, tasks: list[Task]) -> list[list[list[float]]]:
-    """Train a `SeedStack` under the "paper" protocol, and return each seed's `auc_matrix`."""
-    matrices: list[list[list[float]]] = [[] for _ in stack.networks]
-    for latest, task in enumerate(tasks):
+def evaluate_stack(stack: Any, tasks: list[Task]) -> list[float]:
+    """Train a `SeedStack` under the "paper" protocol, and return each seed's AAUC."""
+    for task in tasks:
         stack.learn_task(*task.train)
-        aucs_by_task = []
-        for index, learnt in enumerate(tasks[: latest + 1]):
-            X, y = learnt.test
-            aucs_by_task.append([_auc(y, scores) for scores in stack.predict_proba(X, index)])
-        for matrix, aucs in zip(matrices, zip(*aucs_by_task, strict=True), strict=True):
-            matrix.append(list(aucs))
-    return matrices
+    aucs_by_task = []
+    for index, task in enumerate(tasks):
+        X, y = task.test
+        aucs_by_task.append([_auc(y, scores) for scores in stack.predict_proba(X, index)])
+    return np.mean(aucs_by_task, axis=0).tolist()
 
 
 def _auc(y: np.ndarray, scores: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Training steps that are recorded once as CUDA graphs, and then replayed.
 
-A step is some 500 operations on tiny tensors, so a GPU spends it waiting for Python to launch
+A step is some 500 operations on tiny tensors, so a GPU would spend it waiting for Python to launch
 them. A CUDA graph launches them all with one call. The recipe is that of "Whole-network capture"
 in PyTorch's notes on CUDA semantics.
 

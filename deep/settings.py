@@ -97,8 +97,6 @@ _ABLATIONS = {
 }
 METHODS = _TABLE4 | _ABLATIONS
 TABLE4_METHODS = tuple(_TABLE4)
-# Those whose seeds `stacking.py` can train at once: ILEAHE, and what is left of it without a part.
-STACKABLE_METHODS = tuple(name for name, method in METHODS.items() if method.algorithm == "ileahe")
 PER_TASK_BASELINES = ("logistic", "boosted-trees")
 
 # From the authors' run script, where they were tuned on test rows. A tuple has one value for each

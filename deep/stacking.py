@@ -1,4 +1,4 @@
-"""Training of many seeds at once. One network is far too small to keep a GPU busy.
+"""Training of many seeds at once, since one network is too small to keep a GPU busy.
 
 Each weight of the seeds' networks is stacked along a new first axis, and `vmap` runs the ordinary
 code of one network on all of them. The loss is the sum of theirs, and AdamW treats every weight
@@ -6,6 +6,8 @@ apart, so each network takes the steps that it would take alone.
 
 A seed starts from the weights that `ILEAHE` gives it. Its shuffles and its dropout are its own
 too, but they are drawn from one generator for the whole stack, so they depend on the other seeds.
+
+This is not public, because no real GPU has shown that it pays. `benchmarks/gpu_seeds.py` times it.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,6 +29,7 @@ from fil_theory.deep.seeding import base_seed, seeded
 from fil_theory.deep.settings import settings_for
 from fil_theory.deep.trainer import Trainer, TrainingContext, Update
 from fil_theory.deep.transformer import without_fast_paths
+from fil_theory.errors import InputError
 from fil_theory.tabular.frames import as_frame
 from fil_theory.tabular.labels import encode_classes
 
@@ -37,7 +40,7 @@ class SeedStack:
     Parameters
     ----------
     method : str
-        One of `settings.STACKABLE_METHODS`.
+        "ileahe-ewc", "ileahe-lwf", "ewc", "lwf" or an ablation. The others have loops of their own.
     seeds : sequence of int
         One for each network.
     device : str
@@ -47,6 +50,9 @@ class SeedStack:
     """
 
     def __init__(self, method: str, seeds: Sequence[int], device: str, **settings: Any) -> None:
+        method_settings = settings_for(method, **settings)
+        if method_settings.algorithm != "ileahe":
+            raise InputError(f"the seeds of {method!r} cannot be trained at once")
         self.device = pick_device(device)
         self.schedule = SCHEDULES["short"]
         self.codecs: list[Codec] = []
@@ -54,7 +60,7 @@ class SeedStack:
         self._base_seeds = [base_seed(seed) for seed in seeds]
         for seed in self._base_seeds:
             with seeded(seed, self.device):
-                self.networks.append(SharedSpecific(settings_for(method, **settings)))
+                self.networks.append(SharedSpecific(method_settings))
 
     @reporting_gpu_faults()
     def learn_task(self, X: Any, y: ArrayLike) -> None:

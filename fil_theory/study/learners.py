@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from fil_theory import deep
-from fil_theory.deep.evaluation import Outcome, evaluate, evaluate_stack, make_learner
-from fil_theory.deep.settings import METHODS, PER_TASK_BASELINES, authors_values
+from fil_theory.deep.evaluation import Outcome, evaluate, make_learner
+from fil_theory.deep.settings import METHODS, PER_TASK_BASELINES
 from fil_theory.deep.tasks import Part, Task
 from fil_theory.errors import InputError, warn_data
 from fil_theory.study.seeding import global_seed
@@ -37,22 +37,6 @@ class BuiltInLearner:
             self.method, seed, tuned_for=sequence.tuned_for, device=self.device, **self.options
         )
         return evaluate(learner, sequence.tasks, sequence.protocol)
-
-
-@dataclass(frozen=True)
-class StackedLearner:
-    """A built-in method whose seeds are all trained at once, under the "paper" protocol."""
-
-    method: str
-    device: str
-
-    def auc_matrices(self, sequence: TaskSequence, seeds: list[int]) -> list[list[list[float]]]:
-        """Train a network for each seed on the tasks in turn, and return each one's AUCs."""
-        deep.require_torch()
-        from fil_theory.deep.stacking import SeedStack
-
-        tuned = authors_values(self.method, sequence.tuned_for) if sequence.tuned_for else {}
-        return evaluate_stack(SeedStack(self.method, seeds, self.device, **tuned), sequence.tasks)
 
 
 @dataclass(frozen=True)

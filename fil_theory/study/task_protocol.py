@@ -6,8 +6,6 @@ from typing import Any
 import pandas as pd
 
 from fil_theory._utils.storage import Json, PathLike
-from fil_theory.deep.evaluation import average_auc, forgetting
-from fil_theory.deep.settings import STACKABLE_METHODS
 from fil_theory.errors import (
     InputError,
     check_device_name,
@@ -17,11 +15,10 @@ from fil_theory.errors import (
 )
 from fil_theory.study.datasets import Dataset, dataset_settings
 from fil_theory.study.experiment import every, run_user_jobs
-from fil_theory.study.job import Job, Named, with_names
+from fil_theory.study.job import Named
 from fil_theory.study.learners import (
     BuiltInLearner,
     OwnLearner,
-    StackedLearner,
     check_gpu_of_built_ins,
     read_learner,
 )
@@ -46,7 +43,6 @@ def run_tasks(
     protocol: str = "disjoint",
     *,
     device: str | None = None,
-    stack_seeds: bool = False,
     data_dir: PathLike | None = None,
     cache: PathLike | None = None,
     n_jobs: int | None = None,
@@ -94,11 +90,6 @@ def run_tasks(
         "cpu", "cuda", "cuda:N" or "auto". It goes to the built-in methods, and to each learner
         that has a parameter or an attribute `device`. By default the built-in methods use the CPU,
         and yours are left as they are.
-    stack_seeds : bool, default=False
-        Whether to train all seeds of a built-in method at once. That is far faster on a GPU, and
-        slower on the CPU. It needs the protocol "paper", and applies to "ileahe-ewc",
-        "ileahe-lwf", "ewc", "lwf" and the ablations; other learners still run seed by seed. A
-        seed's random numbers then depend on the other seeds, so the cache keeps them as one job.
     data_dir : str or path, default=None
         The folder that holds the catalogue's files.
     cache : str or path, default=None
@@ -138,10 +129,6 @@ def run_tasks(
     """
     if protocol not in PROTOCOLS:
         raise InputError(f'protocol must be "disjoint" or "paper"; got {protocol!r}')
-    if stack_seeds and protocol != "paper":
-        raise InputError(
-            'stack_seeds=True needs protocol="paper", as only there do all seeds have the same rows'
-        )
     if device is not None:
         check_device_name(device)
     jobs = every(
@@ -159,7 +146,7 @@ def run_tasks(
         check_gpu_of_built_ins(_by_name(learners).values(), device)
     runs = run_user_jobs(
         _score_learner,
-        _with_stacked_seeds(jobs) if stack_seeds else jobs,
+        jobs,
         scope="study.run_tasks",
         cache=cache,
         data_dir=data_dir,
@@ -167,8 +154,6 @@ def run_tasks(
         scheduler=scheduler,
         device=device or "cpu",
     )
-    if stack_seeds:
-        runs = _one_row_for_each(jobs, runs)
     warnings_on_tasks = runs[_WARNINGS_KEY].explode().dropna().unique()
     for message in [*warnings_on_tasks, *_warnings_on_seeds(runs)]:
         warn_data(message)
@@ -184,26 +169,6 @@ def _by_name(learners: Any) -> Mapping[str, Any]:
     if not all(isinstance(method, str) for method in methods):
         raise InputError('learners must map names to learners, such as {"mine": Mine}')
     return {method: method for method in methods}
-
-
-def _with_stacked_seeds(jobs: list[Job]) -> list[Job]:
-    """Return the jobs, with one for all seeds wherever a method's seeds can be stacked."""
-    seeds = list(dict.fromkeys(job["seed"] for job in jobs))
-    merged = []
-    for job in jobs:
-        name, learner = job["model"].value
-        if not (isinstance(learner, BuiltInLearner) and learner.method in STACKABLE_METHODS):
-            merged.append(job)
-        elif job["seed"] == seeds[0]:
-            stacked = StackedLearner(learner.method, learner.device)
-            merged.append(job | {"seed": seeds, "model": Named(name, value=(name, stacked))})
-    return merged
-
-
-def _one_row_for_each(jobs: list[Job], runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the runs in the order of the jobs, with each stack's row split into its seeds'."""
-    by_seed = runs.explode(["seed", "aauc", "forgetting"]).infer_objects()
-    return pd.DataFrame(map(with_names, jobs)).merge(by_seed, how="left")
 
 
 def _warnings_on_seeds(runs: pd.DataFrame) -> Iterator[str]:
@@ -223,32 +188,26 @@ def _warnings_on_seeds(runs: pd.DataFrame) -> Iterator[str]:
 def _score_learner(
     data_dir: str | None,
     dataset: str | Dataset | CutDataset,
-    seed: Any,
-    model: tuple[str, BuiltInLearner | OwnLearner | StackedLearner],
+    seed: int,
+    model: tuple[str, BuiltInLearner | OwnLearner],
     protocol: str,
     device: str,
 ) -> Json:
     """Return the figures of one job: one learner on one sequence of tasks.
 
-    A stacked learner has a list of seeds, and a list of each score. The learner holds its device
-    already. Taking it here too makes the runner record it.
+    The learner holds its device already. Taking it here too makes the runner record it.
     """
     sequence = task_sequence(dataset, protocol, seed=seed, data_dir=data_dir)
     dataset_name = dataset if isinstance(dataset, str) else dataset.name
     learner_name, learner = model
-    scores: Json
     with wrap_model_errors(learner_name, f"{dataset_name}, seed {seed}"):
-        if isinstance(learner, StackedLearner):
-            matrices = learner.auc_matrices(sequence, seeds=seed)
-            scores = {
-                "aauc": [average_auc(matrix) for matrix in matrices],
-                "forgetting": [forgetting(matrix) for matrix in matrices],
-            }
-        else:
-            outcome = learner.run(sequence, seed)
-            scores = {"aauc": outcome.aauc, "forgetting": outcome.forgetting}
+        outcome = learner.run(sequence, seed)
     left_out = classes_left_out(dataset, sequence, data_dir)
-    return scores | {_WARNINGS_KEY: _warnings_on_tasks(dataset_name, sequence, left_out)}
+    return {
+        "aauc": outcome.aauc,
+        "forgetting": outcome.forgetting,
+        _WARNINGS_KEY: _warnings_on_tasks(dataset_name, sequence, left_out),
+    }
 
 
 def _warnings_on_tasks(dataset_name: str, sequence: TaskSequence, left_out: list[Any]) -> list[str]:

@@ -154,7 +154,9 @@ def test_graphs_on_a_real_gpu_follow_plateaus_and_validation(method, old_and_new
 @needs_gpu
 def test_the_commands_run_on_a_real_gpu(call, save, old_and_new, tmp_path):
     old, new = save(*old_and_new)
-    run = call(deep, old, new, "--target", "left", "--json", "--out", tmp_path / "out")
+    run = call(
+        deep, old, new, "--target", "left", "--cuda-graph", "--json", "--out", tmp_path / "out"
+    )
     assert run.json["gpu"] == torch.cuda.get_device_name()
     assert run.json["cuda_graph"]
     predicted = call(predict, tmp_path / "out/model.fil", new, "--device", "cuda")

@@ -1,7 +1,6 @@
 """Seeds that are trained at once. The oracle is `ILEAHE`, which trains each alone."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -10,7 +9,6 @@ from fil_theory.deep import ILEAHE, schedules, transformer  # noqa: E402
 from fil_theory.deep.schedules import SCHEDULES, Schedule  # noqa: E402
 from fil_theory.deep.stacking import SeedStack  # noqa: E402
 from fil_theory.errors import InputError  # noqa: E402
-from fil_theory.study import run_tasks  # noqa: E402
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -70,25 +68,6 @@ def test_seeds_share_neither_shuffles_nor_dropout(other_source_off, device, tabl
     np.testing.assert_array_equal(twins.predict_proba(X, task=0), [first, second])
 
 
-@on_each_device
-@pytest.mark.usefixtures("no_shuffling", "no_dropout")
-def test_run_tasks_returns_the_same_table_with_stacked_seeds(device, tables, tmp_path):
-    learners = {"first": "logistic", "stacked": "ileahe-ewc", "last": "pnn"}
-    datasets = {"own": tables[::2], "another": tables[::-2]}
-
-    def runs(**options):
-        return run_tasks(learners, datasets, seeds=[5, 2], protocol="paper", **options)
-
-    with pytest.warns(match="the seeds changed nothing"):
-        alone = runs()
-        stacked = runs(stack_seeds=True, device=device, cache=tmp_path)
-        cached = runs(stack_seeds=True, device=device, cache=tmp_path)
-    pd.testing.assert_frame_equal(stacked, alone)
-    pd.testing.assert_frame_equal(cached, stacked)
-    (result,) = tmp_path.glob("*.json")
-    assert '"seed":[5,2]' in "".join(result.read_text().split())
-
-
-def test_seeds_with_rows_of_their_own_are_not_stacked():
-    with pytest.raises(InputError, match='needs protocol="paper"'):
-        run_tasks(["ewc"], ["breast_cancer"], seeds=range(2), stack_seeds=True)
+def test_a_method_with_a_loop_of_its_own_is_refused():
+    with pytest.raises(InputError, match="cannot be trained at once"):
+        SeedStack("pnn", seeds=range(2), device="cpu")

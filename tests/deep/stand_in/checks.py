@@ -124,7 +124,7 @@ def tables(customers):
 
 
 def trained(method, device, tables, schedule=ONE_EPOCH, **options):
-    model = ILEAHE(method, device, random_state=0, schedule=schedule, cuda_graph=False, **options)
+    model = ILEAHE(method, device, random_state=0, schedule=schedule, **options)
     for task, (X, y) in enumerate(tables):
         model.learn_task(X, y, validation=0.15 if task else None)
     return model
@@ -362,7 +362,7 @@ class TestCommands:
         monkeypatch.setitem(ARCHITECTURES, "transformer", FULL_TRANSFORMER)
         old, new = save(*old_and_new)
         out = tmp_path / "out"
-        run = call(deep, old, new, "--target", "left", "--json", "--out", out)
+        run = call(deep, old, new, "--target", "left", "--cuda-graph", "--json", "--out", out)
         on_cpu = call(deep, old, new, "--target", "left", "--device", "cpu", "--json")
         assert run.json["gpu"] == runtime.GPU_NAME
         assert run.json["cuda_graph"]
@@ -374,12 +374,6 @@ class TestCommands:
         assert state.n_launches > n_launches
         assert predicted.out.count("\n") == 91
         assert predicted.out == call(predict, out / "model.fil", new, "--device", "cpu").out
-
-    @pytest.mark.parametrize("flag", ["--cuda-graph", "--no-cuda-graph"])
-    def test_deep_uses_graphs_as_asked(self, flag, call, save, old_and_new):
-        _, new = save(*old_and_new)
-        run = call(deep, new, "--target", "left", flag, "--json")
-        assert run.json["cuda_graph"] == (flag == "--cuda-graph")
 
     def test_compare(self, call, save, old_and_new, customers):
         old, new, test = save(*old_and_new, customers(60, seed=7))
@@ -428,3 +422,16 @@ class TestCommands:
         (row,) = json.loads((tmp_path / "gpu-cuda.json").read_text())["rows"]
         assert row["device"] == runtime.GPU_NAME
         assert min(row["cpu_s"], row["device_s"], row["graph_s"]) > 0
+
+    def test_the_benchmark_of_stacked_seeds(self, monkeypatch, tmp_path):
+        import gpu_seeds
+
+        monkeypatch.setattr(gpu_seeds, "SEEDS", range(2))
+        monkeypatch.setattr(gpu_seeds, "ILEAHE_SETS", ["breast_cancer"])
+        monkeypatch.setattr(transformer, "DROPOUT", 0.0)  # so that both sides take the same steps
+        monkeypatch.setattr(schedules, "_BATCH_SIZE", 512)
+        monkeypatch.setattr(schedules, "_MIN_BATCH_SIZE", 512)
+        gpu_seeds.main(["--jobs", "1", "--out", str(tmp_path)])
+        one_set, mean = json.loads((tmp_path / "gpu-seeds.json").read_text())["rows"]
+        assert one_set["gap"] == pytest.approx(0, abs=1e-3)
+        assert mean["device"] == runtime.GPU_NAME
