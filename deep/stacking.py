@@ -10,6 +10,7 @@ too, but they are drawn from one generator for the whole stack, so they depend o
 This is not public, because no real GPU has shown that it pays. `benchmarks/gpu_seeds.py` times it.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,8 @@ class SeedStack:
         method_settings = settings_for(method, **settings)
         if method_settings.algorithm != "ileahe":
             raise InputError(f"the seeds of {method!r} cannot be trained at once")
+        if not len(seeds):
+            raise InputError("give at least one seed")
         self.device = pick_device(device)
         self.schedule = SCHEDULES["short"]
         self.codecs: list[Codec] = []
@@ -64,25 +67,29 @@ class SeedStack:
 
     @reporting_gpu_faults()
     def learn_task(self, X: Any, y: ArrayLike) -> None:
-        """Learn one more table with every network. Each keeps its last weights."""
+        """Learn one more table with every network. If that fails, the stack is unchanged."""
         task = len(self.codecs)
         frame = as_frame(X)
         classes, labels = encode_classes(y)
+        if len(labels) != len(frame):
+            raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
         codec = Codec.fit(frame, classes)
-        for network, seed in zip(self.networks, self._base_seeds, strict=True):
+        networks = copy.deepcopy(self.networks)
+        for network, seed in zip(networks, self._base_seeds, strict=True):
             with seeded(seed + task + 1, self.device):
                 network.add_task(codec.shape)
             network.to(self.device).eval()
 
         rows = codec.rows(frame, labels, task=task, device=self.device)
         with seeded(base_seed(self._base_seeds) + task, self.device):
-            self._train(rows)
+            self._train(networks, rows)
+        self.networks = networks
         self.codecs.append(codec)
 
-    def _train(self, rows: Rows) -> None:
+    def _train(self, networks: list[SharedSpecific], rows: Rows) -> None:
         """Do what `SharedSpecific.learn` does, for all networks at once."""
         context = TrainingContext(self.schedule, cuda_graph=self.device.type != "cpu")
-        stack = _Stack([_Member(network, network.make_penalty()) for network in self.networks])
+        stack = _Stack([_Member(network, network.make_penalty()) for network in networks])
 
         def loss(member: _Member, codes: Tensor, numbers: Tensor, labels: Tensor) -> Tensor:
             return member.network.loss(Rows(codes, numbers, labels, rows.task), member.penalty)
@@ -92,8 +99,8 @@ class SeedStack:
 
         # The first network lends its code to all, so the trainer must switch its dropout on and
         # off. Its own weights get no gradient, and so no step.
-        modules = [nn.ParameterList(stack.weights.values()), *self.networks[0].trained_modules()]
-        source = _RowsForEachSeed(**vars(rows), n_seeds=len(self.networks))
+        modules = [nn.ParameterList(stack.weights.values()), *networks[0].trained_modules()]
+        source = _RowsForEachSeed(**vars(rows), n_seeds=len(networks))
         Trainer([source], [Update(summed_loss, modules)], context).run()
 
         def update_importance(member: _Member) -> tuple[()]:

@@ -172,12 +172,12 @@ _SECTIONS = [
     ),
     _Section(
         experiment="ileahe-table5",
-        title="ILEAHE Table 5",
+        title="ILEAHE Table 5, on our schedule",
         blocks=[_ABLATIONS_NOTE, _Table("ileahe-table5")],
     ),
     _Section(
         experiment="ileahe-table6",
-        title="ILEAHE Table 6",
+        title="ILEAHE Table 6, on our schedule",
         blocks=[_Table("ileahe-table6")],
     ),
     _Section(
@@ -192,17 +192,17 @@ _SECTIONS = [
     ),
     _Section(
         experiment="ileahe-figure5",
-        title="ILEAHE Figure 5",
+        title="ILEAHE Figure 5, on our schedule",
         blocks=[_Figure("ileahe-figure5"), _JOINT_NOTE],
     ),
     _Section(
         experiment="ileahe-figure7",
-        title="ILEAHE Figure 7",
+        title="ILEAHE Figure 7, on our schedule",
         blocks=[_Figure("ileahe-figure7")],
     ),
     _Section(
         experiment="ileahe-figure8",
-        title="ILEAHE Figure 8",
+        title="ILEAHE Figure 8, on our schedule",
         blocks=[_Figure("ileahe-figure8")],
     ),
     _Section(

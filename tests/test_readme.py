@@ -59,7 +59,8 @@ def test_the_two_claims_on_ileahe_that_fail():
     claims = [entry for entry in ENTRIES if entry.paper == "ileahe" if entry.origin == "paper"]
     loss = parts_of("discriminative-loss-helps")[0]
     assert f"by {-loss.mean:.4f}, where the paper prints a gain of {loss.printed:.3f}" in README
-    assert f"scores {-parts_of('small-alpha')[1].mean:.4f} higher in AUC" in README
+    with_lwf, with_ewc, *_ = parts_of("small-alpha")
+    assert f"gains {with_lwf.mean:.4f} in AUC for one, but loses {-with_ewc.mean:.4f}" in README
     failures = {entry.id for entry in claims if entry.finding == "fails"}
     assert failures == {"discriminative-loss-helps", "small-alpha"}
 
@@ -67,7 +68,7 @@ def test_the_two_claims_on_ileahe_that_fail():
 def test_the_two_claims_on_ileahe_that_are_negligible():
     assert "In the whole model its effect is negligible" in README
     assert BY_ID["all-parts-needed"].finding == "negligible"
-    assert "in one of three comparisons it is level with its rival" in README
+    assert "it leads in one, one is undecided, and one is level" in README
     assert BY_ID["any-extractor"].finding == "negligible"
     findings = [part.finding for part in parts_of("any-extractor") if part.finding]
     assert sorted(findings) == ["holds", "negligible", "undecided"]

@@ -8,6 +8,7 @@ torch = pytest.importorskip("torch")
 from fil_theory.deep import ILEAHE, schedules, transformer  # noqa: E402
 from fil_theory.deep.schedules import SCHEDULES, Schedule  # noqa: E402
 from fil_theory.deep.stacking import SeedStack  # noqa: E402
+from fil_theory.deep.trainer import Trainer  # noqa: E402
 from fil_theory.errors import InputError  # noqa: E402
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -68,6 +69,25 @@ def test_seeds_share_neither_shuffles_nor_dropout(other_source_off, device, tabl
     np.testing.assert_array_equal(twins.predict_proba(X, task=0), [first, second])
 
 
-def test_a_method_with_a_loop_of_its_own_is_refused():
+def test_an_interrupted_task_leaves_the_stack_as_it_was(tables, monkeypatch):
+    def interrupt(trainer):
+        raise KeyboardInterrupt
+
+    stack, untroubled = (SeedStack("ewc", seeds=[0, 1], device="cpu") for _ in range(2))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "run", interrupt)
+        stack.learn_task(*tables[1])
+    X, y = tables[0]
+    stack.learn_task(X, y)
+    untroubled.learn_task(X, y)
+    np.testing.assert_array_equal(stack.predict_proba(X, 0), untroubled.predict_proba(X, 0))
+
+
+def test_bad_input_is_refused(tables):
+    X, y = tables[0]
+    with pytest.raises(InputError, match="60 rows, but y has 30 labels"):
+        SeedStack("ewc", seeds=range(2), device="cpu").learn_task(X, y[:30])
+    with pytest.raises(InputError, match="at least one seed"):
+        SeedStack("ewc", seeds=[], device="cpu")
     with pytest.raises(InputError, match="cannot be trained at once"):
         SeedStack("pnn", seeds=range(2), device="cpu")
