@@ -18,14 +18,13 @@ from fil_theory.deep.extractors import ARCHITECTURES
 from fil_theory.deep.methods import ALGORITHMS, Method
 from fil_theory.deep.rows import Rows
 from fil_theory.deep.schedules import SCHEDULES, Schedule
-from fil_theory.deep.seeding import base_seed, seeded
+from fil_theory.deep.seeding import base_seed, seeded, task_seed
 from fil_theory.deep.settings import Settings, settings_for
-from fil_theory.deep.tasks import check_task_index, hold_out
+from fil_theory.deep.tasks import check_task_index, hold_out, read_labelled_rows
 from fil_theory.deep.trainer import TrainingContext
 from fil_theory.errors import DeviceError, InputError
 from fil_theory.tabular.encoding import Encoder
-from fil_theory.tabular.frames import as_frame
-from fil_theory.tabular.labels import class_positions, encode_classes
+from fil_theory.tabular.labels import class_positions
 
 _WEIGHTS_FILE = "weights.safetensors"
 # Validation runs after every epoch, so its rows are capped. The value is a judgement, not tuned.
@@ -165,10 +164,7 @@ class ILEAHE:
             This model.
         """
         task = len(self.codecs)
-        frame = as_frame(X)
-        classes, labels = encode_classes(y)
-        if len(labels) != len(frame):
-            raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
+        frame, classes, labels = read_labelled_rows(X, y)
         if isinstance(validation, int | float):
             train, held_out = self._split_off_validation(labels, fraction=validation)
             validation = None
@@ -186,7 +182,7 @@ class ILEAHE:
             cuda_graph=self.cuda_graph,
         )
         network = copy.deepcopy(self.network)
-        with seeded(self._base_seed + task + 1, self.device):
+        with seeded(task_seed(self._base_seed, task), self.device):
             start = time.perf_counter()
             network.add_task(codec.shape)
             network.to(self.device).eval()

@@ -100,8 +100,11 @@ def evaluate(
     matrix = []
     for latest, task in enumerate(progress(tasks, len(tasks), "tasks")):
         learner.learn_task(*task.train, validation=task.validation if uses_validation else None)
-        scored = [getattr(learnt, part) for learnt in tasks[: latest + 1]]
-        matrix.append([_auc(y, learner.predict_proba(X, at)) for at, (X, y) in enumerate(scored)])
+        aucs = []
+        for index in range(latest + 1):
+            X, y = getattr(tasks[index], part)
+            aucs.append(_auc(y, learner.predict_proba(X, index)))
+        matrix.append(aucs)
     return Outcome(
         aauc=average_auc(matrix),
         forgetting=forgetting(matrix),

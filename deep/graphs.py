@@ -93,8 +93,8 @@ def _warm_up(step: Step, batch: Rows) -> Tensor:
 def _capture(step: Step, batch: Rows) -> _CapturedStep:
     """Record a step on these tensors. Nothing is computed until the first replay."""
     graph = torch.cuda.CUDAGraph()
-    # By default a capture fails if any other thread of the user's program allocates GPU memory.
     stream = _side_stream(batch.device)
+    # In the default mode, a capture fails if another of the user's threads allocates GPU memory.
     with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         loss = step(batch)
     return _CapturedStep(graph, batch=batch, loss=loss)

@@ -14,12 +14,16 @@ _TORCH_STATE_LOCK = threading.RLock()
 
 
 def base_seed(entropy: int | list[int] | None) -> int:
-    """Return torch's seed for one or several of the user's, or a random one for None.
-
-    Task t is learnt from this seed plus t + 1, and all else uses the seed itself. So a model that
-    was saved and loaded learns its next task exactly as the original would.
-    """
+    """Return torch's seed for a user's seed or list of seeds, or a random one for None."""
     return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
+def task_seed(base: int, task: int) -> int:
+    """Return the seed from which a task is learnt. All other work uses the base seed.
+
+    So a model that was saved and loaded learns its next task exactly as the original would.
+    """
+    return base + task + 1
 
 
 @contextmanager

@@ -26,13 +26,12 @@ from fil_theory.deep.devices import pick_device, reporting_gpu_faults
 from fil_theory.deep.methods.ileahe import SharedSpecific
 from fil_theory.deep.rows import Rows
 from fil_theory.deep.schedules import SCHEDULES
-from fil_theory.deep.seeding import base_seed, seeded
+from fil_theory.deep.seeding import base_seed, seeded, task_seed
 from fil_theory.deep.settings import settings_for
+from fil_theory.deep.tasks import read_labelled_rows
 from fil_theory.deep.trainer import Trainer, TrainingContext, Update
 from fil_theory.deep.transformer import without_fast_paths
 from fil_theory.errors import InputError
-from fil_theory.tabular.frames import as_frame
-from fil_theory.tabular.labels import encode_classes
 
 
 class SeedStack:
@@ -41,7 +40,7 @@ class SeedStack:
     Parameters
     ----------
     method : str
-        "ileahe-ewc", "ileahe-lwf", "ewc", "lwf" or an ablation. The others have loops of their own.
+        "ileahe-ewc", "ileahe-lwf", "ewc", "lwf" or an ablation. Other methods are refused.
     seeds : sequence of int
         One for each network.
     device : str
@@ -69,19 +68,17 @@ class SeedStack:
     def learn_task(self, X: Any, y: ArrayLike) -> None:
         """Learn one more table with every network. If that fails, the stack is unchanged."""
         task = len(self.codecs)
-        frame = as_frame(X)
-        classes, labels = encode_classes(y)
-        if len(labels) != len(frame):
-            raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
+        frame, classes, labels = read_labelled_rows(X, y)
         codec = Codec.fit(frame, classes)
         networks = copy.deepcopy(self.networks)
         for network, seed in zip(networks, self._base_seeds, strict=True):
-            with seeded(seed + task + 1, self.device):
+            with seeded(task_seed(seed, task), self.device):
                 network.add_task(codec.shape)
             network.to(self.device).eval()
 
         rows = codec.rows(frame, labels, task=task, device=self.device)
-        with seeded(base_seed(self._base_seeds) + task, self.device):
+        seed_of_all = base_seed(self._base_seeds)
+        with seeded(seed_of_all + task, self.device):
             self._train(networks, rows)
         self.networks = networks
         self.codecs.append(codec)
@@ -89,23 +86,28 @@ class SeedStack:
     def _train(self, networks: list[SharedSpecific], rows: Rows) -> None:
         """Do what `SharedSpecific.learn` does, for all networks at once."""
         context = TrainingContext(self.schedule, cuda_graph=self.device.type != "cpu")
-        stack = _Stack([_Member(network, network.make_penalty()) for network in networks])
+        stack = _StackedModules(
+            [_NetworkAndPenalty(network, network.make_penalty()) for network in networks]
+        )
 
-        def loss(member: _Member, codes: Tensor, numbers: Tensor, labels: Tensor) -> Tensor:
-            return member.network.loss(Rows(codes, numbers, labels, rows.task), member.penalty)
+        def loss(
+            member: _NetworkAndPenalty, codes: Tensor, numbers: Tensor, labels: Tensor
+        ) -> Tensor:
+            batch = Rows(codes, numbers, labels, task=rows.task)
+            return member.network.loss(batch, member.penalty)
 
         def summed_loss(batch: Rows) -> Tensor:
             return stack.map(loss, batch.codes, batch.numbers, batch.labels).sum()
 
-        # The first network lends its code to all, so the trainer must switch its dropout on and
-        # off. Its own weights get no gradient, and so no step.
+        # `map` runs the first network's modules with each seed's weights in place of their own.
+        # The trainer needs those modules only to turn their dropout on and off.
         modules = [nn.ParameterList(stack.weights.values()), *networks[0].trained_modules()]
         source = _RowsForEachSeed(**vars(rows), n_seeds=len(networks))
         Trainer([source], [Update(summed_loss, modules)], context).run()
 
-        def update_importance(member: _Member) -> tuple[()]:
+        def update_importance(member: _NetworkAndPenalty) -> tuple[()]:
             member.network.update_importance(rows, context)
-            return ()
+            return ()  # vmap refuses None
 
         stack.map(update_importance)
         stack.write_back()
@@ -115,7 +117,7 @@ class SeedStack:
         """Return class probabilities for one task's rows, of shape (n_seeds, n_rows, n_classes)."""
         codec = self.codecs[task]
         rows = codec.rows(codec.encoder.frame_of(X), labels=None, task=task, device=self.device)
-        stack = _Stack([_Member(network) for network in self.networks])
+        stack = _StackedModules([_NetworkAndPenalty(network) for network in self.networks])
         probabilities = stack.map(lambda member: member.network.predict(rows))
         return as_probabilities(probabilities)
 
@@ -131,7 +133,7 @@ class _RowsForEachSeed(Rows):
         return self[orders[:max_rows]]
 
 
-class _Member(nn.Module):
+class _NetworkAndPenalty(nn.Module):
     """One seed's network and penalty."""
 
     def __init__(self, network: SharedSpecific, penalty: Any = None) -> None:
@@ -140,14 +142,14 @@ class _Member(nn.Module):
         self.penalty = penalty
 
     def forward(self, function: Callable[..., Any], *arguments: Tensor) -> Any:
-        """Call any function of this member, since `functional_call` calls only `forward`."""
+        """Return `function(self, *arguments)`, since `functional_call` calls only `forward`."""
         return function(self, *arguments)
 
 
-class _Stack:
-    """Copies of the members' tensors, stacked along a first axis."""
+class _StackedModules:
+    """Copies of the tensors of like modules, called members, stacked along a first axis."""
 
-    def __init__(self, members: list[_Member]) -> None:
+    def __init__(self, members: list[_NetworkAndPenalty]) -> None:
         self.members = members
         weights, self.buffers = stack_module_state(members)
         self.weights = {
@@ -164,7 +166,7 @@ class _Stack:
         def of_one_member(tensors: dict[str, Tensor], *slices: Tensor) -> Any:
             return functional_call(first, tensors, (function, *slices), tie_weights=False)
 
-        in_dims = (0, *[1] * len(arguments))
+        in_dims = (0,) + (1,) * len(arguments)  # the members' axis in the weights and the arguments
         with without_fast_paths(first):
             mapped = vmap(of_one_member, in_dims=in_dims, randomness="different")
             return mapped(self.weights | self.buffers, *arguments)

@@ -11,6 +11,7 @@ from fil_theory._utils.storage import PathLike
 from fil_theory.datasets.catalogue import CATALOGUE, load_dataset
 from fil_theory.errors import InputError
 from fil_theory.tabular.cells.parsing import is_number
+from fil_theory.tabular.frames import as_frame
 from fil_theory.tabular.labels import describe_counts, encode_classes
 from fil_theory.tabular.names import level_key, match_names
 
@@ -52,6 +53,15 @@ def check_task_index(task: int, n_tasks: int) -> None:
         raise InputError(
             f"there is no task {task}: tasks count from 0, and the latest is {n_tasks - 1}"
         )
+
+
+def read_labelled_rows(X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Return X as a frame, the sorted classes, and the position of each row's class among them."""
+    frame = as_frame(X)
+    classes, labels = encode_classes(y)
+    if len(labels) != len(frame):
+        raise InputError(f"X has {len(frame)} rows, but y has {len(labels)} labels")
+    return frame, classes, labels
 
 
 def hold_out(

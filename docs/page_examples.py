@@ -74,9 +74,9 @@ def _run_shell(code: str) -> str:
     return "\n".join([*warnings, "", run.stdout])
 
 
-def untrue_passages(quote: str, output: str, is_noisy: bool = False) -> list[str]:
+def untrue_passages(quote: str, output: str, magnifies_rounding: bool = False) -> list[str]:
     """Return the passages of `quote` that `output` lacks, whatever the spacing and last digits."""
-    tolerance = _NETWORK_TOLERANCE if is_noisy else _ABSOLUTE_TOLERANCE
+    tolerance = _NETWORK_TOLERANCE if magnifies_rounding else _ABSOLUTE_TOLERANCE
     passages = _OMISSION.split(quote)[::2]
     return [passage for passage in passages if not _occurs(passage, output, tolerance)]
 

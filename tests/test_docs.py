@@ -24,8 +24,11 @@ def test_the_examples_run(page, old_and_new, tmp_path):
     for table, name in zip(old_and_new, ("old.csv", "new.csv"), strict=True):
         table.to_csv(tmp_path / name, index=False)
     for example, output in page_examples.run_examples(text, tmp_path):
-        is_noisy = "= ILEAHE(" in example["code"]
-        untrue = page_examples.untrue_passages(example["quote"] or "", output, is_noisy=is_noisy)
+        # Only the example that builds an ILEAHE in Python is known to vary with the processor.
+        builds_ileahe = "= ILEAHE(" in example["code"]
+        untrue = page_examples.untrue_passages(
+            example["quote"] or "", output, magnifies_rounding=builds_ileahe
+        )
         assert untrue == [], f"run python docs/page_examples.py on it. The output is:\n{output}"
 
 
